@@ -1,0 +1,24 @@
+// Compiles the source, then bundles the workflows so that a worker need not do it at every start.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, existsSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+
+const inRoot = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+const { status } = spawnSync(process.execPath, [tsc, '-p', inRoot('')], { stdio: ['ignore', 2, 2] });
+if (status !== 0) process.exit(status ?? 1);
+if (existsSync(inRoot('dist/bin/rebootq.js'))) chmodSync(inRoot('dist/bin/rebootq.js'), 0o755);
+
+if (existsSync(inRoot('dist/workflows/index.js'))) {
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: inRoot('dist/workflows/index.js'),
+    payloadConverterPath: inRoot('dist/workflows/payload-converter.js'),
+    // Otherwise each of thousands of entries would evaluate its own copy of zod and the schemas.
+    preloadModules: [inRoot('dist/workflows/contract/schemas.js')],
+    logger: new DefaultLogger('ERROR'),
+  });
+  writeFileSync(inRoot('dist/workflow-bundle.js'), code);
+}
