@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { freeze, window } from './schema/calendar.js';
+import { autoAdd, canary, gates, limits, webhook } from './schema/guards.js';
+import { janitors } from './schema/janitors.js';
+import { list } from './schema/notation.js';
+import { optionalSelector, selector, selectorDefinitions } from './schema/selectors.js';
+import { boot, drain, hooks, reboot } from './schema/steps.js';
+
+/** Every setting. Parsing reads a file's notation and fills in defaults; encoding writes that notation back. */
+export const settingsSchema = z.strictObject({
+  nodeSelector: selector
+    .prefault('')
+    .describe("The queue's members. Other nodes are neither rebooted nor counted."),
+  controlPlaneSelector: optionalSelector.describe(
+    'Control-plane nodes, which go last and alone. Unless set, those with the label `node-role.kubernetes.io/control-plane` or `node-role.kubernetes.io/master`.',
+  ),
+  reboot: reboot.describe('How a node is rebooted.'),
+  boot: boot.prefault({}).describe('When a node counts as back.'),
+  drain: drain.prefault({}).describe('How a node is emptied.'),
+  limits: limits.prefault({}).describe('How many nodes may be out at once.'),
+  canary: canary
+    .optional()
+    .describe('Tries each request on a few nodes first. `canary: {}` takes the defaults.'),
+  windows: list(window)
+    .prefault([])
+    .describe('If any are set, drains start only inside one. A node in progress is finished.'),
+  freezes: list(freeze).prefault([]).describe('Times in which no drain starts, even inside a window.'),
+  gates: gates.prefault({}).describe('Conditions for starting a node. A gate that cannot be read is closed.'),
+  hooks: hooks.prefault({}).describe('Commands that run around each reboot. Each may run more than once.'),
+  autoAdd: autoAdd.optional().describe('Queues nodes that need a reboot. Needs `selector` or `command`.'),
+  notify: list(webhook)
+    .prefault([])
+    .describe('Webhooks that get a JSON message, as Slack and Mattermost take it.'),
+  janitors: janitors.prefault({}).describe('Clean-up jobs for stuck pods. Each is off unless it is set.'),
+});
+
+/** Checked settings with defaults filled in. Durations are milliseconds. */
+export type Settings = z.output<typeof settingsSchema>;
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+/** The JSON Schema of a settings file, with each key's description and default. */
+export function describeSettings(): JsonSchema {
+  const schema = z.toJSONSchema(settingsSchema, { io: 'input', target: 'draft-7' });
+  return { ...schema, title: 'rebootq settings', definitions: selectorDefinitions() };
+}

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import {
+  amount,
+  argv,
+  BRIEF,
+  count,
+  duration,
+  flag,
+  labelKey,
+  list,
+  oneOf,
+  regexp,
+  textLike,
+  url,
+} from './notation.js';
+import { narrowSelector } from './selectors.js';
+
+const group = z
+  .strictObject({
+    label: labelKey.describe(
+      'The node label whose values are the groups, such as `topology.kubernetes.io/zone`.',
+    ),
+    maxConcurrent: amount(1).optional().describe('How many nodes of one group may be in progress.'),
+    maxGroups: count(1).optional().describe('How many groups may have nodes in progress.'),
+  })
+  .refine(
+    ({ maxConcurrent, maxGroups }) => maxConcurrent ?? maxGroups,
+    'needs maxConcurrent, maxGroups or both',
+  );
+
+export const limits = z.strictObject({
+  maxConcurrent: amount(1)
+    .prefault(1)
+    .describe('How many nodes may be in progress. A percentage is of members, rounded down, and at least 1.'),
+  maxUnreachable: amount(0)
+    .prefault(0)
+    .describe('Nothing starts while more members than this are not Ready, apart from those in progress.'),
+  groups: list(group).prefault([]).describe('Limits by rack, zone or any other node label.'),
+});
+
+export const canary = z.strictObject({
+  nodes: count(1).prefault(1).describe('How many nodes of each request go first.'),
+  per: labelKey
+    .optional()
+    .describe('A node label, such as a hardware model. Each value gets its own canaries.'),
+  soak: duration().prefault('10m').describe('How long they must stay healthy before the rest start.'),
+});
+
+const prometheus = z.strictObject({
+  url: url.describe("The server's base address."),
+  ignore: regexp.optional().describe('Alerts whose name matches do not count.'),
+  only: regexp.optional().describe('Only alerts whose name matches count.'),
+  firingOnly: flag.prefault(false).describe('Pending alerts do not count.'),
+});
+
+export const gates = z.strictObject({
+  blockingPods: list(narrowSelector)
+    .prefault([])
+    .describe('A pod that matches one of these blocks its node.'),
+  prometheus: prometheus.optional().describe('No node starts while this Prometheus has an active alert.'),
+  command: argv.optional().describe('Asked before a node starts. Exit 0 lets it.'),
+  commandTimeout: duration(BRIEF)
+    .prefault('30s')
+    .describe('Ends a command that runs longer, and the gate stays closed.'),
+});
+
+export const autoAdd = z
+  .strictObject({
+    selector: narrowSelector.optional().describe('Nodes that need a reboot.'),
+    command: argv.optional().describe('Says whether a node needs a reboot. An error is not a yes.'),
+    commandTimeout: duration(BRIEF).prefault('30s').describe('Ends a command that runs longer.'),
+    interval: duration('1s').prefault('1h').describe('How often nodes are looked at.'),
+    cooldown: duration('1s').prefault('12h').describe('A node is queued at most once in this time.'),
+  })
+  .refine(({ selector, command }) => selector ?? command, 'needs a selector or a command');
+
+const EVENTS = ['started', 'blocked', 'overdue', 'halted', 'finished'] as const;
+
+export const webhook = z
+  .strictObject({
+    url: url.optional().describe('Where to post. Set either this or `urlEnv`.'),
+    urlEnv: textLike('variable name', /^[A-Za-z_]\w*$/, 'the name of an environment variable, without "$"')
+      .optional()
+      .describe("The worker's environment variable that holds the URL, which keeps it out of this file."),
+    events: list(oneOf(EVENTS))
+      .min(1, 'must name an event; leave it out for all')
+      .prefault([...EVENTS])
+      .describe('What to post.'),
+    blockedAfter: duration()
+      .prefault('30m')
+      .describe('How long an entry is blocked before `blocked` is posted.'),
+  })
+  .refine(({ url, urlEnv }) => (url === undefined) !== (urlEnv === undefined), 'needs either url or urlEnv');

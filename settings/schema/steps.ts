@@ -1,0 +1,128 @@
+import { z } from 'zod';
+import { argv, BRIEF, count, dnsLabel, duration, flag, textLike } from './notation.js';
+import { optionalSelector, selectorOrFalse } from './selectors.js';
+
+const pod = z.strictObject({
+  image: textLike('image', /^\S{1,500}$/, 'the name of a container image')
+    .prefault('busybox:1.37')
+    .describe("The pod's image."),
+  namespace: dnsLabel
+    .prefault('kube-system')
+    .describe('Where the pod is made. It must admit privileged pods.'),
+  command: argv.optional().describe('What the pod runs, in place of the built-in way of rebooting its host.'),
+});
+
+export const reboot = z
+  .strictObject({
+    command: argv.optional().describe('Reboots one node. Set either this or `pod`.'),
+    commandTimeout: duration().prefault('2m').describe('Ends a command that runs longer. 0 is no limit.'),
+    retries: count(0, 100)
+      .prefault(0)
+      .describe(
+        "How often a failed command is run again, while the node's boot ID and readiness are unchanged.",
+      ),
+    retryInterval: duration()
+      .prefault('2m')
+      .describe(
+        'The wait before a retry. Keep it longer than the cluster takes to notice that a node is down.',
+      ),
+    pod: pod
+      .optional()
+      .describe('Reboots through a privileged pod on the node. `pod: {}` takes the defaults.'),
+  })
+  .refine(({ command, pod }) => command ?? pod, {
+    message: 'needs a command, such as command: [ssh, "{node}", sudo, reboot], or else pod: {}',
+  })
+  .refine(({ command, pod }) => !(command && pod), {
+    path: ['pod'],
+    message: 'cannot be set together with reboot.command: keep one',
+  });
+
+export const boot = z
+  .strictObject({
+    command: argv.optional().describe('A check that must also pass, by exiting 0 and printing `true`.'),
+    newBootID: flag
+      .prefault(true)
+      .describe(
+        'Requires a new boot ID. False needs `command`, and suits nodes that are containers, as in kind.',
+      ),
+    commandTimeout: duration(BRIEF).prefault('30s').describe('Ends a check that runs longer.'),
+    interval: duration(BRIEF).prefault('5s').describe('The wait between runs of the check.'),
+    timeout: duration(BRIEF)
+      .prefault('30m')
+      .describe('After this the entry is overdue: it keeps its slot, and the queue halts.'),
+    daemonSets: flag
+      .prefault(true)
+      .describe("Waits until the node's DaemonSet pods that were Ready are Ready again."),
+    soak: duration().prefault('0s').describe('How long the node must stay Ready before it is uncordoned.'),
+    watchFor: duration()
+      .prefault('15m')
+      .describe('A node that fails this soon after its return halts the queue. 0 turns that off.'),
+  })
+  .refine(({ newBootID, command }) => newBootID || command, {
+    path: ['newBootID'],
+    message: 'false needs boot.command, or nothing would show that a node has rebooted',
+  });
+
+const backoff = z
+  .strictObject({
+    initial: duration(BRIEF).prefault('5m').describe('The first wait.'),
+    max: duration(BRIEF).prefault('20m').describe('The longest wait.'),
+  })
+  .refine(({ initial, max }) => initial <= max, {
+    message: 'initial must not be longer than max (unless set, they are 5m and 20m)',
+  });
+
+export const drain = z.strictObject({
+  timeout: duration(BRIEF)
+    .prefault('10m')
+    .describe('A drain that takes longer is given up, and the entry backs off.'),
+  probeTimeout: duration(BRIEF)
+    .prefault('1m')
+    .describe('How long a node whose budget allows nothing stays cordoned, to see whether the budget opens.'),
+  partial: flag
+    .prefault(false)
+    .describe("Evicts a node's other pods while a budget is closed, which storage such as Longhorn needs."),
+  backoff: backoff.prefault({}).describe('The wait after a failed drain. It doubles each time, with jitter.'),
+  protectedNamespaces: selectorOrFalse
+    .prefault('')
+    .describe(
+      'Namespaces whose disruption budgets are never bypassed. Elsewhere, a pod that its budget holds is deleted. Empty is all, false is none.',
+    ),
+  protectedJobPods: selectorOrFalse
+    .prefault('')
+    .describe('Pods of Jobs that block their node while they run. Empty is all, false is none.'),
+  ignorePods: optionalSelector.describe('Pods that stay on the node through the reboot. Empty is none.'),
+  gracePeriod: duration().optional().describe("The time that pods get to stop, in place of each pod's own."),
+  skipTerminatingAfter: duration()
+    .prefault('1m')
+    .describe('On a node that is not Ready, pods that have been terminating this long are not waited for.'),
+  restartOnDeleteDaemonSets: flag
+    .prefault(false)
+    .describe('Deletes the pods of `OnDelete` DaemonSets last, so that they come back updated.'),
+  steerPods: flag
+    .prefault(true)
+    .describe(
+      'Puts a `PreferNoSchedule` taint on waiting nodes, so that evicted pods go to those that are done.',
+    ),
+  leaveLoadBalancers: duration()
+    .optional()
+    .describe(
+      'Labels the node as excluded from external load balancers, then waits this long before evicting.',
+    ),
+});
+
+export const hooks = z.strictObject({
+  beforeDrain: argv.optional().describe('Runs before a node is drained. If it fails, the entry backs off.'),
+  beforeReboot: argv.optional().describe('Runs when the node is empty. If it fails, the entry backs off.'),
+  afterBoot: argv
+    .optional()
+    .describe(
+      'Runs when the node is back. If it fails, the node stays cordoned and it is run again until `boot.timeout`.',
+    ),
+  afterBackOff: argv
+    .optional()
+    .describe('Runs when an attempt is given up and the entry returns to `queued`. Undo `beforeDrain` here.'),
+  afterDequeue: argv.optional().describe('Runs when an entry ends, whatever its outcome.'),
+  timeout: duration(BRIEF).prefault('5m').describe('Ends a hook that runs longer, which counts as failing.'),
+});
