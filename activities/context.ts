@@ -1,0 +1,38 @@
+import type { EventEmitter } from 'node:events';
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import type { Blocker } from '../policy/blocker.js';
+import type { Settings } from '../settings/schema.js';
+import type { ClusterCache } from './kube/cluster-cache.js';
+import type { EventWriter } from './kube/events.js';
+import type { KubeApi } from './kube/kube-api.js';
+import type { QueueReader } from './queue/queue-reader.js';
+
+/** What one worker sees happen. Each is emitted by the worker that did it, and by no other. */
+export interface Happenings {
+  /** Entries wait for these. */
+  blockers: [blockers: readonly Blocker[]];
+  /** An entry left a status after so many milliseconds. */
+  step: [status: 'queued' | 'draining' | 'rebooting', ms: number];
+  /** A janitor changed an object, or failed to. */
+  janitor: [action: { janitor: string; node: string; success: boolean }];
+}
+
+/** What the worker gives its activities. */
+export interface WorkerContext {
+  /** The queue's name. */
+  queue: string;
+  settings: Settings;
+  api: KubeApi;
+  cache: ClusterCache;
+  events: EventWriter;
+  temporal: Client;
+  reader: QueueReader;
+  /** Carries the queue's name. */
+  log: Logger;
+  happenings: EventEmitter<Happenings>;
+  /** Aborts when the worker begins to stop. */
+  stopping: AbortSignal;
+  /** Whether the namespace has the queue's search attributes. */
+  searchable: boolean;
+}

@@ -1,0 +1,154 @@
+import type { V1Namespace, V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import { toBudget, type Budget } from '../../policy/cluster/budget.js';
+import { Cluster } from '../../policy/cluster/cluster.js';
+import { toNode, type Node } from '../../policy/cluster/node.js';
+import { toPod, type Pod } from '../../policy/cluster/pod.js';
+import { Wakeup } from '../wakeup.js';
+import type { KubeApi } from './kube-api.js';
+import { KubeError } from './kube-error.js';
+import { pathOf } from './paths.js';
+import { Reflector, type Store } from './reflector.js';
+
+/** How long a watch may have been silent and still be trusted for a decision. */
+const TRUSTED_SILENCE = 5000;
+
+/** `node` names the node that changed, or that a changed pod is on. `all` follows a list or a broken watch. */
+export type Change =
+  { kind: 'node' | 'pod'; node: string | undefined } | { kind: 'budget' | 'all'; node?: undefined };
+
+interface NamespaceLabels {
+  name: string;
+  labels: Record<string, string>;
+}
+
+/** The worker's one picture of the cluster, kept by watches. It suggests; a live read decides. */
+export class ClusterCache {
+  readonly cluster = new Cluster();
+  private readonly listeners = new Set<(change: Change) => void>();
+  private readonly reflectors: Pick<Reflector<never, never>, 'live' | 'failure' | 'challenge' | 'run'>[];
+
+  constructor(
+    private readonly api: KubeApi,
+    { namespaces }: { namespaces: boolean },
+  ) {
+    const onState = (): void => this.emit({ kind: 'all' });
+    this.reflectors = [
+      new Reflector(api, this.nodeStore(), onState),
+      new Reflector(api, this.podStore(), onState),
+      new Reflector(api, this.budgetStore(), onState),
+      ...(namespaces ? [new Reflector(api, this.namespaceStore(), onState)] : []),
+    ];
+  }
+
+  /** Whether every watch is open. */
+  get live(): boolean {
+    return this.reflectors.every(({ live }) => live);
+  }
+
+  /** Why the cluster cannot be read, if a try has failed. */
+  get failure(): string | undefined {
+    return this.reflectors.find(({ failure }) => failure)?.failure;
+  }
+
+  /** Keeps the picture current until the signal aborts. */
+  async run(signal: AbortSignal): Promise<void> {
+    await Promise.all(this.reflectors.map((reflector) => reflector.run(signal)));
+  }
+
+  /** Calls `listener` at every change, until the returned function is called. */
+  subscribe(listener: (change: Change) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /**
+   * Returns once the picture is known to be current, or throws a `KubeError`. A hung server is silent, so a
+   * silent watch is opened anew. That costs a request only when something is about to be decided.
+   */
+  async confirm(signal: AbortSignal, timeout = 6000): Promise<void> {
+    for (const reflector of this.reflectors) reflector.challenge(TRUSTED_SILENCE);
+    const wakeup = new Wakeup();
+    const unsubscribe = this.subscribe(({ kind }) => kind === 'all' && wakeup.ring());
+    try {
+      for (const deadline = Date.now() + timeout; !this.live; await wakeup.wait(signal, deadline)) {
+        if (this.failure) throw new KubeError(this.failure, 0);
+        if (Date.now() >= deadline)
+          throw new KubeError(`the Kubernetes API at ${this.api.server} is slow to answer`, 0);
+      }
+    } finally {
+      unsubscribe();
+    }
+  }
+
+  private emit(change: Change): void {
+    for (const listener of this.listeners) listener(change);
+  }
+
+  private nodeStore(): Store<V1Node, Node> {
+    const { nodes } = this.cluster;
+    const put = (node: Node): void => {
+      const before = nodes.get(node.name);
+      // Timed by this clock where possible: the cluster's has whole seconds, and may be off.
+      const changed = before && (before.readiness !== node.readiness || before.bootID !== node.bootID);
+      nodes.set(node.name, before ? { ...node, readySince: changed ? Date.now() : before.readySince } : node);
+    };
+    return {
+      path: pathOf('nodes'),
+      keep: toNode,
+      set: (node) => (put(node), this.emit({ kind: 'node', node: node.name })),
+      remove: ({ name }) => (nodes.delete(name), this.emit({ kind: 'node', node: name })),
+      replace: (items) => {
+        for (const name of missing(nodes, items, ({ name }) => name)) nodes.delete(name);
+        items.forEach(put);
+      },
+    };
+  }
+
+  private podStore(): Store<V1Pod, Pod> {
+    const { cluster } = this;
+    return {
+      path: pathOf('pods'),
+      keep: toPod,
+      set: (pod) => (cluster.setPod(pod), this.emit({ kind: 'pod', node: pod.node })),
+      remove: (pod) => (cluster.removePod(pod.key), this.emit({ kind: 'pod', node: pod.node })),
+      replace: (items) => {
+        for (const key of missing(cluster.pods, items, ({ key }) => key)) cluster.removePod(key);
+        for (const pod of items) cluster.setPod(pod);
+      },
+    };
+  }
+
+  private budgetStore(): Store<V1PodDisruptionBudget, Budget> {
+    const { cluster } = this;
+    return {
+      path: pathOf('poddisruptionbudgets'),
+      keep: toBudget,
+      set: (budget) => (cluster.setBudget(budget), this.emit({ kind: 'budget' })),
+      remove: ({ key }) => (cluster.removeBudget(key), this.emit({ kind: 'budget' })),
+      replace: (items) => {
+        for (const key of missing(cluster.budgets, items, ({ key }) => key)) cluster.removeBudget(key);
+        for (const budget of items) cluster.setBudget(budget);
+      },
+    };
+  }
+
+  private namespaceStore(): Store<V1Namespace, NamespaceLabels> {
+    const { namespaces } = this.cluster;
+    return {
+      path: pathOf('namespaces'),
+      keep: ({ metadata }) => ({ name: metadata?.name ?? '', labels: metadata?.labels ?? {} }),
+      set: ({ name, labels }) => (namespaces.set(name, labels), this.emit({ kind: 'all' })),
+      remove: ({ name }) => void namespaces.delete(name),
+      replace: (items) => {
+        namespaces.clear();
+        for (const { name, labels } of items) namespaces.set(name, labels);
+      },
+    };
+  }
+}
+
+/** The keys that are held and that a new list lacks. */
+function missing<T>(held: ReadonlyMap<string, T>, items: T[], keyOf: (item: T) => string): string[] {
+  const listed = new Set(items.map(keyOf));
+  return [...held.keys()].filter((key) => !listed.has(key));
+}

@@ -1,0 +1,58 @@
+import pLimit from 'p-limit';
+import type { Logger } from 'pino';
+import { shorten, timestamp } from '../../policy/blocker.js';
+import { messageOf } from '../../policy/errors.js';
+import type { KubeApi } from './kube-api.js';
+import { pathOf } from './paths.js';
+
+const MAX_WAITING = 1000;
+
+export interface KubeEvent {
+  about: { kind: string; apiVersion?: string; namespace?: string; name: string; uid: string };
+  type: 'Normal' | 'Warning';
+  /** In UpperCamelCase. */
+  reason: string;
+  message: string;
+}
+
+/** Writes Kubernetes Events in the background. They inform; a failure to write one stops nothing. */
+export class EventWriter {
+  private readonly limit = pLimit(2);
+  private readonly waiting = new Set<Promise<void>>();
+
+  constructor(
+    private readonly api: KubeApi,
+    private readonly log: Logger,
+  ) {}
+
+  write({ about, type, reason, message }: KubeEvent): void {
+    if (this.waiting.size >= MAX_WAITING) return;
+    const at = timestamp(Date.now());
+    const event = {
+      metadata: { generateName: `${about.name.slice(0, 50).replace(/[^a-z0-9]+$/, '')}-` },
+      involvedObject: { apiVersion: 'v1', ...about },
+      type,
+      reason,
+      message: shorten(message, 1000),
+      source: { component: 'rebootq' },
+      reportingComponent: 'rebootq',
+      firstTimestamp: at,
+      lastTimestamp: at,
+      count: 1,
+    };
+    const written: Promise<void> = this.limit(async () => {
+      try {
+        await this.api.create(pathOf('events', { namespace: about.namespace ?? 'default' }), event);
+      } catch (error) {
+        this.log.warn({ object: about.name, reason }, `could not write an Event: ${messageOf(error)}`);
+      }
+      this.waiting.delete(written);
+    });
+    this.waiting.add(written);
+  }
+
+  /** Resolves when what was written so far has been sent. */
+  async flush(): Promise<void> {
+    await Promise.all(this.waiting);
+  }
+}

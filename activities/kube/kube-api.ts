@@ -1,0 +1,142 @@
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import type { KubernetesObject, V1ListMeta } from '@kubernetes/client-node';
+import { messageOf } from '../../policy/errors.js';
+import { isNotFound, KubeError } from './kube-error.js';
+import { loadKubeconfig, type KubeconfigChoice } from './kubeconfig.js';
+import { Transport } from './transport.js';
+
+const TIMEOUT = 7_000;
+const PAGE_SIZE = 500;
+
+const PATCH_TYPES = {
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+  json: 'application/json-patch+json',
+};
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  query?: Record<string, string | undefined>;
+  /** Ask for metadata alone, so that a Secret's data never reaches this process. */
+  metadataOnly?: boolean;
+  /** Milliseconds, for each request. */
+  timeout?: number;
+}
+
+interface Call extends CallOptions {
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+const metadataAccept = (kind: string): Record<string, string> => ({
+  Accept: `application/json;as=${kind};g=meta.k8s.io;v=v1`,
+});
+
+/** The Kubernetes API, by path. Every call has a timeout and fails with a `KubeError`. Times stay text. */
+export class KubeApi {
+  private constructor(private readonly transport: Transport) {}
+
+  /** Reads the kubeconfig. It makes no request. */
+  static load(choice?: KubeconfigChoice): KubeApi {
+    return new KubeApi(new Transport(loadKubeconfig(choice)));
+  }
+
+  /** The server's address, fit for a message. */
+  get server(): string {
+    return this.transport.server.replace(/\/\/[^/]*@/, '//');
+  }
+
+  /** Undefined only if Kubernetes says that there is no such object. */
+  async get<T>(path: string, options: CallOptions = {}): Promise<T | undefined> {
+    const headers = options.metadataOnly ? metadataAccept('PartialObjectMetadata') : {};
+    try {
+      return await this.call<T>('GET', path, { ...options, headers });
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Reads a list page by page, keeping of each item only what `keep` returns. */
+  async list<T, Kept>(
+    path: string,
+    keep: (item: T) => Kept,
+    options: CallOptions = {},
+  ): Promise<{ items: Kept[]; resourceVersion: string }> {
+    const headers = options.metadataOnly ? metadataAccept('PartialObjectMetadataList') : {};
+    const items: Kept[] = [];
+    for (let next: string | undefined; ;) {
+      const query = { limit: String(PAGE_SIZE), ...options.query, continue: next };
+      type Page = { items: T[] | null; metadata: V1ListMeta & { continue?: string } };
+      const page = await this.call<Page>('GET', path, { ...options, query, headers });
+      for (const item of page.items ?? []) items.push(keep(item));
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion ?? '' };
+    }
+  }
+
+  create<T = KubernetesObject>(path: string, body: unknown, options?: CallOptions): Promise<T> {
+    return this.call('POST', path, { ...options, body });
+  }
+
+  /** A merge patch that carries `metadata.resourceVersion` or `metadata.uid` fails if that has changed. */
+  patch<T>(path: string, type: keyof typeof PATCH_TYPES, body: unknown, options?: CallOptions): Promise<T> {
+    return this.call('PATCH', path, { ...options, body, headers: { 'Content-Type': PATCH_TYPES[type] } });
+  }
+
+  /** Deletes that very object, and not another that has taken its name. */
+  async delete(
+    path: string,
+    preconditions: { uid: string; resourceVersion?: string },
+    options: CallOptions & { gracePeriodSeconds?: number } = {},
+  ): Promise<void> {
+    const body = { preconditions, gracePeriodSeconds: options.gracePeriodSeconds };
+    await this.call('DELETE', path, { ...options, body });
+  }
+
+  /** Opens a reply that does not end, such as a watch. Only the wait for its headers has a timeout. */
+  stream(path: string, options: CallOptions): Promise<IncomingMessage> {
+    return this.exchange('GET', path, options, (reply) => Promise.resolve(reply));
+  }
+
+  private call<T>(method: string, path: string, call: Call): Promise<T> {
+    return this.exchange(method, path, call, async (reply) => JSON.parse(await text(reply)) as T);
+  }
+
+  private async exchange<T>(
+    method: string,
+    path: string,
+    { query = {}, body, headers, signal, timeout = TIMEOUT }: Call,
+    read: (reply: IncomingMessage) => Promise<T>,
+  ): Promise<T> {
+    signal?.throwIfAborted();
+    const given = Object.entries(query).filter((pair): pair is [string, string] => Boolean(pair[1]));
+    const ended = new AbortController();
+    const abort = (): void => ended.abort();
+    const timer = setTimeout(abort, timeout);
+    signal?.addEventListener('abort', abort);
+    try {
+      const reply = await this.transport.send({
+        method,
+        path: given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path,
+        headers: { Accept: 'application/json', 'Content-Type': 'application/json', ...headers },
+        body: body === undefined ? undefined : JSON.stringify(body),
+        signal: ended.signal,
+      });
+      const code = reply.statusCode ?? 0;
+      if (code < 300) return await read(reply);
+      throw KubeError.fromReply(`${method} ${path}`, code, await text(reply), reply.headers['retry-after']);
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof KubeError) throw error;
+      this.transport.dropIdle();
+      const why = ended.signal.aborted ? 'it did not answer in time' : messageOf(error);
+      const message = `cannot reach the Kubernetes API at ${this.server}: ${why}`;
+      throw new KubeError(message, 0, undefined, undefined, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+}

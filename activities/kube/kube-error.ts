@@ -1,0 +1,44 @@
+import type { V1Status } from '@kubernetes/client-node';
+import { shorten } from '../../policy/blocker.js';
+
+/** The API server refused a request, or could not be reached. */
+export class KubeError extends Error {
+  override readonly name = 'KubeError';
+
+  constructor(
+    message: string,
+    /** The HTTP status, or 0 if there was no reply. The request may then have been carried out all the same. */
+    readonly code: number,
+    /** The reply, if it came from Kubernetes and not from a proxy in between. */
+    readonly status?: V1Status,
+    readonly retryAfter?: number,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+
+  /** Makes the error for a reply that is not a success. */
+  static fromReply(request: string, code: number, body: string, retryAfterHeader?: string): KubeError {
+    const status = parseStatus(body);
+    const seconds = status?.details?.retryAfterSeconds ?? Number(retryAfterHeader);
+    const said = status?.message ?? shorten(body.trim(), 200);
+    const retryAfter = seconds > 0 ? seconds * 1000 : undefined;
+    return new KubeError(`${request} failed with ${code}: ${said}`, code, status, retryAfter);
+  }
+}
+
+function parseStatus(body: string): V1Status | undefined {
+  try {
+    const parsed = JSON.parse(body) as V1Status | null;
+    return parsed?.kind === 'Status' ? parsed : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether Kubernetes itself said that the object does not exist. */
+export const isNotFound = (error: unknown): boolean =>
+  error instanceof KubeError && error.code === 404 && error.status?.reason === 'NotFound';
+
+/** Whether a precondition failed, or someone else wrote first. */
+export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node';
+import { InputError, messageOf } from '../../policy/errors.js';
+
+/** Which cluster to use, where not the usual one. */
+export interface KubeconfigChoice {
+  kubeconfig?: string;
+  context?: string;
+}
+
+/**
+ * Finds a cluster as kubectl does. The client's own `loadFromDefault` lets the last file win where kubectl
+ * lets the first, and falls back on localhost:8080 when it finds nothing.
+ */
+export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice = {}): KubeConfig {
+  const wanted = kubeconfig
+    ? [kubeconfig]
+    : (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
+  const parts = wanted.filter((path) => path && existsSync(path)).map(readFile);
+  const config = new KubeConfig();
+  if (parts.length > 0) {
+    config.loadFromOptions({
+      clusters: parts.flatMap((part) => part.clusters),
+      users: parts.flatMap((part) => part.users),
+      contexts: parts.flatMap((part) => part.contexts),
+      currentContext: context ?? parts.find((part) => part.currentContext)?.currentContext ?? '',
+    });
+  } else if (!kubeconfig && process.env.KUBERNETES_SERVICE_HOST) {
+    config.loadFromCluster();
+  } else {
+    throw new InputError(
+      `There is no kubeconfig at ${wanted.join(' or ')}. Set KUBECONFIG to your cluster's.`,
+    );
+  }
+  if (!config.getCurrentCluster()) {
+    const name = config.currentContext;
+    throw new InputError(
+      `The kubeconfig ${wanted.join(delimiter)} has ${name ? `no cluster for the context "${name}"` : 'no current context'}. ` +
+        'Choose one with `kubectl config use-context`.',
+    );
+  }
+  return config;
+}
+
+function readFile(path: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    config.loadFromFile(path);
+  } catch (error) {
+    // The lines after the first quote the file, which holds credentials.
+    throw new InputError(`Cannot read the kubeconfig ${path}: ${messageOf(error).split('\n')[0]}`);
+  }
+  return config;
+}

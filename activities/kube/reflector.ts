@@ -1,0 +1,135 @@
+import type { IncomingMessage } from 'node:http';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubernetesObject, V1Status } from '@kubernetes/client-node';
+import { messageOf } from '../../policy/errors.js';
+import type { KubeApi } from './kube-api.js';
+import { KubeError } from './kube-error.js';
+
+/** The API server sends a bookmark about once a minute, so a watch that says nothing for longer is dead. */
+const MAX_SILENCE = 100_000;
+const WATCH_SECONDS = 1800;
+/** A watch that has just opened first replays what was missed. */
+const CATCH_UP = 50;
+
+/** Where a reflector keeps one kind of object. */
+export interface Store<Raw, Kept> {
+  path: string;
+  keep(raw: Raw): Kept;
+  set(item: Kept): void;
+  remove(item: Kept): void;
+  replace(items: Kept[]): void;
+}
+
+type WatchEvent<Raw> =
+  { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Raw } | { type: 'ERROR'; object: V1Status };
+
+/**
+ * Keeps a store equal to the cluster by list and watch, and knows whether it is.
+ * The client's informer stays stale after an error, and is silent about a server that hangs.
+ */
+export class Reflector<Raw extends KubernetesObject, Kept> {
+  /** Whether the watch is open and has caught up. */
+  live = false;
+  /** Why the last try failed, until one succeeds. */
+  failure: string | undefined;
+  private heardAt = 0;
+  private resourceVersion: string | undefined;
+  private reply: IncomingMessage | undefined;
+
+  constructor(
+    private readonly api: KubeApi,
+    private readonly store: Store<Raw, Kept>,
+    private readonly onState: () => void,
+  ) {}
+
+  /** Opens the watch anew if it has been silent for so long, which shows whether the server still answers. */
+  challenge(silence: number): void {
+    if (!this.live || Date.now() - this.heardAt < silence) return;
+    this.live = false;
+    this.reply?.destroy();
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const watchdog = setInterval(() => this.challenge(MAX_SILENCE), 10_000);
+    const close = (): void => void this.reply?.destroy();
+    signal.addEventListener('abort', close);
+    for (let failures = 0; !signal.aborted;) {
+      const startedAt = Date.now();
+      try {
+        await this.follow(signal);
+      } catch (error) {
+        const expired = error instanceof KubeError && (error.code === 410 || error.code === 504);
+        if (expired) this.resourceVersion = undefined;
+        if (!expired || failures > 2) this.failure = messageOf(error);
+      }
+      this.live = false;
+      if (signal.aborted) break;
+      this.onState();
+      failures = this.failure === undefined && Date.now() - startedAt > 1000 ? 0 : failures + 1;
+      if (failures > 0)
+        await sleep(Math.min(2000, 50 * 2 ** failures), undefined, { signal }).catch(() => {});
+    }
+    clearInterval(watchdog);
+  }
+
+  private async follow(signal: AbortSignal): Promise<void> {
+    const { api, store } = this;
+    if (this.resourceVersion === undefined) {
+      const list = await api.list(store.path, (raw: Raw) => store.keep(raw), { signal, timeout: 60_000 });
+      store.replace(list.items);
+      this.resourceVersion = list.resourceVersion;
+    }
+    const query = {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion: this.resourceVersion,
+      timeoutSeconds: String(WATCH_SECONDS),
+    };
+    const reply = (this.reply = await api.stream(store.path, { query, signal, timeout: 5000 }));
+    this.heardAt = Date.now();
+    const caughtUp = setTimeout(() => {
+      this.live = true;
+      this.failure = undefined;
+      this.onState();
+    }, CATCH_UP);
+    try {
+      await this.read(reply);
+    } finally {
+      clearTimeout(caughtUp);
+      reply.destroy();
+    }
+  }
+
+  /** Resolves when the connection ends, however it does: the next try tells whether the server is there. */
+  private read(reply: IncomingMessage): Promise<void> {
+    return new Promise((resolve, reject) => {
+      reply.on('close', resolve);
+      createInterface({ input: reply, crlfDelay: Infinity })
+        .on('error', () => resolve())
+        .on('line', (line) => {
+          if (reply.destroyed && !reply.complete) return;
+          try {
+            this.take(JSON.parse(line) as WatchEvent<Raw>);
+          } catch (error) {
+            reject(error instanceof Error ? error : new Error(messageOf(error)));
+            reply.destroy();
+          }
+        });
+    });
+  }
+
+  private take(event: WatchEvent<Raw>): void {
+    if (event.type === 'ERROR') {
+      throw KubeError.fromReply(
+        `Watching ${this.store.path}`,
+        event.object.code ?? 500,
+        JSON.stringify(event.object),
+      );
+    }
+    this.heardAt = Date.now();
+    this.resourceVersion = event.object.metadata?.resourceVersion;
+    if (event.type === 'DELETED') this.store.remove(this.store.keep(event.object));
+    else if (event.type !== 'BOOKMARK') this.store.set(this.store.keep(event.object));
+  }
+}

@@ -1,0 +1,27 @@
+/** Node's timers overflow past this. */
+const MAX_TIMER = 2 ** 31 - 1;
+
+/** Wakes a loop. A ring that comes while the loop is busy is kept, so no change is missed. */
+export class Wakeup {
+  private rung = false;
+  private waiter: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.rung = true;
+    this.waiter?.();
+  };
+
+  /** Returns at the next ring, or at the time `until`. Throws if the signal aborts. */
+  async wait(signal: AbortSignal, until = Infinity): Promise<void> {
+    signal.throwIfAborted();
+    if (!this.rung) {
+      const timer = setTimeout(this.ring, Math.min(MAX_TIMER, Math.max(0, until - Date.now())));
+      signal.addEventListener('abort', this.ring);
+      await new Promise<void>((resolve) => (this.waiter = resolve));
+      clearTimeout(timer);
+      signal.removeEventListener('abort', this.ring);
+      signal.throwIfAborted();
+    }
+    this.rung = false;
+  }
+}

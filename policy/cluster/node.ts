@@ -1,0 +1,58 @@
+import type { V1Node, V1Taint } from '@kubernetes/client-node';
+
+/** Kubernetes sends times as text. The client's types say `Date`, which holds only for its own decoder. */
+export const parseTime = (time: Date | string | undefined): number | undefined =>
+  time ? new Date(time).getTime() : undefined;
+
+export const SCALE_DOWN_DISABLED = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+
+/** The parts of a Kubernetes node that decisions use. */
+export interface Node {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  labels: Record<string, string>;
+  /** Only the queue's own, and the autoscaler's. */
+  annotations: Record<string, string>;
+  /** Every address, the best one for reaching the machine first. */
+  addresses: string[];
+  ready: boolean;
+  /** When `ready` last changed: by the worker's clock if it saw the change, else by the cluster's. */
+  readySince: number;
+  /** Differs between two reads if the Ready condition changed in between, even there and back. */
+  readiness: string;
+  unschedulable: boolean;
+  taints: V1Taint[];
+  bootID: string;
+  kernel: string;
+  volumesInUse: string[];
+}
+
+const ADDRESS_ORDER = ['InternalIP', 'ExternalIP', 'InternalDNS', 'ExternalDNS', 'Hostname'];
+
+/** Keeps what is used of a node as the API sends it. */
+export function toNode({ metadata = {}, spec = {}, status = {} }: V1Node): Node {
+  const condition = status.conditions?.find(({ type }) => type === 'Ready');
+  const readySince = parseTime(condition?.lastTransitionTime ?? metadata.creationTimestamp) ?? 0;
+  const kept = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => key.startsWith('rebootq/') || key === SCALE_DOWN_DISABLED,
+  );
+  return {
+    name: metadata.name ?? '',
+    uid: metadata.uid ?? '',
+    resourceVersion: metadata.resourceVersion ?? '',
+    labels: metadata.labels ?? {},
+    annotations: Object.fromEntries(kept),
+    addresses: (status.addresses ?? [])
+      .toSorted((a, b) => ADDRESS_ORDER.indexOf(a.type) - ADDRESS_ORDER.indexOf(b.type))
+      .map(({ address }) => address),
+    ready: condition?.status === 'True',
+    readySince,
+    readiness: `${condition?.status ?? 'Unknown'}@${readySince}`,
+    unschedulable: spec.unschedulable ?? false,
+    taints: spec.taints ?? [],
+    bootID: status.nodeInfo?.bootID ?? '',
+    kernel: status.nodeInfo?.kernelVersion ?? '',
+    volumesInUse: status.volumesInUse ?? [],
+  };
+}

@@ -1,0 +1,107 @@
+import type { V1Pod, V1PodStatus, V1Volume } from '@kubernetes/client-node';
+import { parseTime } from './node.js';
+
+export const HOLD = 'rebootq/hold';
+
+/** The parts of a Kubernetes pod that decisions use. A large cluster has 150,000 of them. */
+export interface Pod {
+  /** `namespace/name`. */
+  key: string;
+  namespace: string;
+  name: string;
+  uid: string;
+  labels: Record<string, string>;
+  node: string | undefined;
+  phase: string;
+  ready: boolean;
+  createdAt: number;
+  /** When its deletion was asked for. */
+  terminatingSince: number | undefined;
+  /** Its controller. */
+  owner: { kind: string; name: string } | undefined;
+  mirror: boolean;
+  /** The value of its `rebootq/hold` annotation. */
+  hold: string | undefined;
+  /** Names of its PersistentVolumeClaims. */
+  claims: readonly string[];
+  emptyDir: boolean;
+  /** It attaches a disk without a claim, so the disk's name on the node cannot be worked out. */
+  inlineDisk: boolean;
+  /** Why it is not Ready, to read on from its name. */
+  trouble: string | undefined;
+  /** For a DaemonSet's pod only. */
+  containerIDs: readonly string[];
+  /** The sidecars janitor ended it, and the kubelet has yet to stop its containers. */
+  stopping: boolean;
+}
+
+const NONE: readonly string[] = Object.freeze([]);
+const orNone = (items: string[]): readonly string[] => (items.length > 0 ? items : NONE);
+
+const INLINE_DISKS: (keyof V1Volume)[] = [
+  'awsElasticBlockStore',
+  'azureDisk',
+  'cinder',
+  'fc',
+  'gcePersistentDisk',
+  'iscsi',
+  'portworxVolume',
+  'rbd',
+  'vsphereVolume',
+];
+
+/** Keeps what is used of a pod as the API sends it. */
+export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
+  const { name = '', namespace = '' } = metadata;
+  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  const holds = (type: string): boolean =>
+    status.conditions?.some((condition) => condition.type === type && condition.status === 'True') ?? false;
+  const volumes = spec?.volumes ?? [];
+  const containers = status.containerStatuses ?? [];
+  const deadline = parseTime(metadata.deletionTimestamp);
+  const ready = holds('Ready');
+  return {
+    key: `${namespace}/${name}`,
+    namespace,
+    name,
+    uid: metadata.uid ?? '',
+    labels: metadata.labels ?? {},
+    node: spec?.nodeName || undefined,
+    phase: status.phase ?? 'Pending',
+    ready,
+    createdAt: parseTime(metadata.creationTimestamp) ?? 0,
+    // deletionTimestamp is the end of the grace period, not its start.
+    terminatingSince: deadline && deadline - (metadata.deletionGracePeriodSeconds ?? 0) * 1000,
+    owner: owner && { kind: owner.kind, name: owner.name },
+    mirror: metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined,
+    hold: metadata.annotations?.[HOLD],
+    claims: orNone(
+      volumes.flatMap((volume) =>
+        volume.ephemeral ? `${name}-${volume.name}` : (volume.persistentVolumeClaim?.claimName ?? []),
+      ),
+    ),
+    emptyDir: volumes.some((volume) => volume.emptyDir),
+    inlineDisk: volumes.some((volume) => INLINE_DISKS.some((type) => volume[type])),
+    trouble: ready ? undefined : troubleOf(status, spec?.nodeName),
+    containerIDs:
+      owner?.kind === 'DaemonSet' ? containers.flatMap(({ containerID }) => containerID ?? []) : NONE,
+    stopping: holds('SidecarTerminated') && containers.some(({ state }) => state?.running),
+  };
+}
+
+function troubleOf(status: V1PodStatus, node: string | undefined): string {
+  if (!node) {
+    const said = status.conditions?.find(({ type }) => type === 'PodScheduled')?.message;
+    return said ? `has no node: ${said}` : 'has no node yet';
+  }
+  const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  for (const { ready, restartCount, state, lastState } of containers) {
+    // A crashing container also passes through running and terminated; one wording keeps histories still.
+    if (!ready && restartCount > 1 && lastState?.terminated) return 'is in CrashLoopBackOff';
+    if (state?.waiting?.reason) return `is in ${state.waiting.reason}`;
+  }
+  return status.phase === 'Pending' ? `is starting on ${node}` : `is not Ready on ${node}`;
+}
+
+/** Whether all its containers have ended for good. */
+export const isFinished = (pod: Pod): boolean => pod.phase === 'Succeeded' || pod.phase === 'Failed';
