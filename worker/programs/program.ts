@@ -1,0 +1,41 @@
+/** An operating system and a processor, under the names that Go projects give to their builds. */
+export interface Platform {
+  os: string;
+  arch: string;
+}
+
+/** One build that a program's makers publish. */
+export interface Release {
+  url: string;
+  /** A file of SHA-256 sums: either `sha256sum`'s output, or one bare sum. */
+  checksumsUrl: string;
+  /** The program's path inside the `.tar.gz`. Absent when the download is the program itself. */
+  member?: string;
+}
+
+/** A program that can be found on this machine or fetched. */
+export interface Program {
+  /** The executable's file name. */
+  name: string;
+  /** The version that is fetched. */
+  version: string;
+  /** The conda-forge package that has it at that version. */
+  condaPackage: string;
+  /** How to tell whether a copy on `PATH` will do. `pattern` captures the major and the minor version. */
+  probe: { args: string[]; pattern: RegExp; atLeast: [major: number, minor: number] };
+  /** The makers' build for a platform, if they have one. */
+  release(platform: Platform): Release | undefined;
+}
+
+/** The platform that this process runs on. */
+export function thisPlatform(): Platform {
+  return {
+    os: process.platform === 'win32' ? 'windows' : process.platform,
+    arch: process.arch === 'x64' ? 'amd64' : process.arch,
+  };
+}
+
+/** Whether `platform` is one of `systems`, on a processor for which nearly everyone publishes builds. */
+export function isOneOf(platform: Platform, ...systems: string[]): boolean {
+  return systems.includes(platform.os) && ['amd64', 'arm64'].includes(platform.arch);
+}
