@@ -62,7 +62,10 @@ function keysOf(root: JsonSchema): Map<string, string[]> {
     const { properties, items, anyOf = [], allOf = [], $ref } = schema as JsonSchema;
     for (const inner of [items, ...anyOf, ...allOf, $ref && definitions.labelSelector]) visit(inner, path);
     if (!properties) return;
-    known.set(path.join('.'), Object.keys(properties));
+    known.set(
+      path.join('.'),
+      Object.keys(properties).filter((key) => key !== '$schema'),
+    );
     for (const [key, inner] of Object.entries(properties)) visit(inner, [...path, key]);
   };
   visit(root, []);
@@ -70,7 +73,7 @@ function keysOf(root: JsonSchema): Map<string, string[]> {
 }
 
 /** A stray URL or argument can end up as a key, so only the part of one that looks like a name is shown. */
-function formatPath(path: Path): string {
+export function formatPath(path: Path): string {
   const parts = path.map((part) => {
     if (typeof part === 'number') return `[${part}]`;
     return `.${String(part).replace(/^([\w$./-]{0,80})[^]*/, (all, name: string) => (all === name ? name : `${name}…`))}`;

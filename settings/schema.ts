@@ -42,5 +42,6 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema;
 /** The JSON Schema of a settings file, with each key's description and default. */
 export function describeSettings(): JsonSchema {
   const schema = z.toJSONSchema(settingsSchema, { io: 'input', target: 'draft-7' });
-  return { ...schema, title: 'rebootq settings', definitions: selectorDefinitions() };
+  const properties = { $schema: { type: 'string' as const }, ...schema.properties };
+  return { ...schema, title: 'rebootq settings', properties, definitions: selectorDefinitions() };
 }

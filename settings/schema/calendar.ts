@@ -37,7 +37,8 @@ const timeZone = notation({ title: 'time zone', type: 'string' }, (written) => {
   const expected = 'an IANA time zone, such as Europe/Oslo';
   const name = textOf(written, expected);
   // Intl takes abbreviations too, but reads BST as Dhaka and EST as a zone without summer time.
-  if (/^(UTC|GMT)$|\//i.test(name) && IANAZone.isValidZone(name)) return name;
+  const unambiguous = /^(UTC|GMT|[CEW]ET|[a-z].{3,})$/i.test(name);
+  if (unambiguous && IANAZone.isValidZone(name)) return name;
   const guess = nearest(name, Intl.supportedValuesOf('timeZone'));
   throw new InputError(`must be ${expected}${guess ? `; did you mean ${guess}?` : ''}`);
 }).prefault('UTC');
