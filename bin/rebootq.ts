@@ -1,0 +1,50 @@
+#!/usr/bin/env node
+// Commands import what is heavy inside their actions, so that `--help` is quick.
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { configCommand } from '../client/commands/config.js';
+import { addGlobalOptions } from '../client/commands/globals.js';
+import { exitCodeOf, messageOf } from '../client/errors.js';
+import { plainText } from '../client/terminal/plain-text.js';
+
+const COMMANDS: (() => Command)[] = [configCommand];
+
+function buildProgram(): Command {
+  const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+  const program = new Command('rebootq')
+    .description('A durable reboot queue for Kubernetes nodes, on Temporal')
+    .version(version, '--version', 'print the version');
+  addGlobalOptions(program);
+  for (const create of COMMANDS) program.addCommand(create());
+  configure(program, 'rebootq');
+  return program;
+}
+
+/** Commander does not pass settings down to commands that were made on their own. */
+function configure(command: Command, path: string): void {
+  command
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError(`See \`${path} --help\`.`);
+  for (const child of command.commands) configure(child, `${path} ${child.name()}`);
+}
+
+function fail(error: unknown): void {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+    return;
+  }
+  // Whatever the command left open must not keep a failed process alive.
+  process.stdout.write('', () => {
+    process.stderr.write(`error: ${plainText(messageOf(error))}\n`, () => process.exit(exitCodeOf(error)));
+  });
+}
+
+// A reader that leaves early, as `head` does, changes neither what a command does nor its exit code.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') process.exitCode = 1;
+  });
+}
+
+await buildProgram().parseAsync().catch(fail);

@@ -1,0 +1,105 @@
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+  type Metadata,
+  type TLSConfig,
+} from '@temporalio/client';
+import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
+import { compression } from './compression.js';
+import { InputError, messageOf } from './errors.js';
+import { connectionError } from './grpc-failure.js';
+
+/** These win over the environment, which wins over the profile. */
+export interface ConnectionOverrides {
+  /** Temporal's gRPC endpoint, as `host:port`. */
+  address?: string;
+  /** The Temporal namespace. */
+  namespace?: string;
+  /** A profile in the `temporal` CLI's settings file. */
+  profile?: string;
+}
+
+/** How to reach Temporal. The options suit both `Connection` and the worker's `NativeConnection`. */
+export interface TemporalConfig {
+  connectionOptions: {
+    address: string;
+    apiKey?: string;
+    tls?: TLSConfig | boolean | null;
+    metadata?: Metadata;
+  };
+  namespace: string;
+}
+
+const CONNECT_TIMEOUT = 6000;
+
+/** Finds Temporal as its own CLI does: by the `TEMPORAL_*` variables and the profiles in `temporal.toml`. */
+export function loadConnection(overrides: ConnectionOverrides = {}): TemporalConfig {
+  // Compose and Helm pass a variable that is not set as an empty one.
+  const env = Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
+  );
+  try {
+    const profile = loadClientConfigProfile({ profile: overrides.profile, overrideEnvVars: env });
+    checkClientCertificate(profile);
+    const { apiKey, tls, metadata } = toClientOptions(profile).connectionOptions;
+    const address = checkAddress(overrides.address ?? profile.address ?? 'localhost:7233');
+    return {
+      connectionOptions: { address, apiKey, tls, metadata },
+      namespace: overrides.namespace ?? profile.namespace ?? 'default',
+    };
+  } catch (cause) {
+    // After its first line, a TOML error quotes the file, which may hold a key.
+    const [problem] = messageOf(cause).split('\n');
+    throw new InputError(
+      `The settings for Temporal cannot be used: ${problem}\nThey come from --address, --profile, the TEMPORAL_* variables and temporal.toml.`,
+      { cause },
+    );
+  }
+}
+
+function checkClientCertificate({ tls }: ClientConfigProfile): void {
+  if (tls && !tls.disabled && Boolean(tls.clientCert) !== Boolean(tls.clientKey)) {
+    throw new Error('mutual TLS needs both a client certificate and its key, and only one is set.');
+  }
+}
+
+function checkAddress(address: string): string {
+  const [, host, port = '7233'] = /^(\[[\da-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?$/i.exec(address) ?? [];
+  if (host === undefined || Number(port) > 65_535) {
+    throw new Error('the address must be host:port, with no scheme, such as localhost:7233.');
+  }
+  return `${host}:${port}`;
+}
+
+/** Connects, and proves that the namespace can be used. Close it with `client.connection.close()`. */
+export async function connectTemporal({ connectionOptions, namespace }: TemporalConfig): Promise<Client> {
+  let proven = false;
+  const retries = defaultGrpcRetryOptions({ maxIntervalMs: () => 1000 });
+  const retrying = makeGrpcRetryInterceptor({
+    ...retries,
+    // Retries of the first call would bury its cause under "deadline exceeded".
+    retryableDecider: (attempt, status) =>
+      (proven || attempt < 3) && retries.retryableDecider(attempt, status),
+  });
+  let connection: Connection | undefined;
+  try {
+    connection = Connection.lazy({
+      ...connectionOptions,
+      interceptors: [retrying],
+      // By default gRPC waits up to two minutes before it looks for a restarted server.
+      channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
+    });
+    const { workflowService } = connection;
+    await connection.withDeadline(Date.now() + CONNECT_TIMEOUT, () =>
+      workflowService.describeNamespace({ namespace }),
+    );
+  } catch (error) {
+    await connection?.close();
+    const { address, tls } = connectionOptions;
+    throw connectionError(error, { address, namespace, tls: Boolean(tls) });
+  }
+  proven = true;
+  return new Client({ connection, namespace, dataConverter: { payloadCodecs: [compression] } });
+}

@@ -1,0 +1,87 @@
+import { isGrpcServiceError } from '@temporalio/client';
+import { ConnectionError } from './errors.js';
+
+/** The gRPC status codes that are told apart here. */
+export const GRPC = {
+  cancelled: 1,
+  deadlineExceeded: 4,
+  notFound: 5,
+  permissionDenied: 7,
+  resourceExhausted: 8,
+  failedPrecondition: 9,
+  aborted: 10,
+  unavailable: 14,
+  unauthenticated: 16,
+} as const;
+
+/** The gRPC status inside an error from Temporal's client, if there is one. */
+export function grpcStatus(error: unknown): { code: number; details: string } | undefined {
+  for (let at = error; at instanceof Error; at = at.cause) {
+    if (isGrpcServiceError(at)) return { code: at.code, details: at.details };
+  }
+  return undefined;
+}
+
+/** Where a client connects, and whether with TLS, if that is known. */
+export interface Endpoint {
+  address: string;
+  namespace: string;
+  tls?: boolean;
+}
+
+/** Says why a call did not get through to Temporal, and what to check. */
+export function connectionError(cause: unknown, endpoint: Endpoint): ConnectionError {
+  return new ConnectionError(explain(cause, endpoint), { cause });
+}
+
+const CHECK_ADDRESS = 'Check that it runs, and that TEMPORAL_ADDRESS (or --address) names its gRPC port.';
+
+function explain(error: unknown, { address, namespace, tls }: Endpoint): string {
+  const { code, details } = grpcStatus(error) ?? { code: undefined, details: String(error) };
+  const detail = details
+    .replace(/^No connection established\. Last error: (Error: )?/, '')
+    .replace(/\s*Resolution note:.*$/s, '')
+    .replace(/\s+/g, ' ')
+    .replace(/[. ]+$/, '');
+  const unreachable = (why: string, advice: string): string =>
+    `Cannot reach Temporal at ${address}: ${why}.\n${advice}`;
+
+  if (code === GRPC.notFound) {
+    return `Temporal at ${address} has no namespace "${namespace}".\nCheck TEMPORAL_NAMESPACE (or --namespace), or create it: temporal operator namespace create -n ${namespace}`;
+  }
+  if (code === GRPC.unauthenticated || code === GRPC.permissionDenied) {
+    return `Temporal at ${address} refused the credentials for namespace "${namespace}": ${detail}.\nCheck TEMPORAL_API_KEY or the client certificate, and the namespace's name.`;
+  }
+  if (code === GRPC.deadlineExceeded) return unreachable('it did not answer in time', CHECK_ADDRESS);
+  if (detail.includes('ECONNREFUSED')) {
+    return unreachable(
+      'connection refused',
+      `${CHECK_ADDRESS}\nFor a Temporal of its own, start the worker with --embedded.`,
+    );
+  }
+  if (/Name resolution failed|ENOTFOUND/.test(detail)) {
+    return unreachable('its host name does not resolve', 'Check TEMPORAL_ADDRESS (or --address).');
+  }
+  if (/wrong version number|packet length too long|before secure TLS/i.test(detail)) {
+    return unreachable(
+      'the TLS handshake failed, as it does when the server has no TLS',
+      'If it has none, set TEMPORAL_TLS=false. An API key turns TLS on.',
+    );
+  }
+  if (/certificate required|bad certificate|unknown ca|alert/i.test(detail)) {
+    return unreachable(
+      `TLS failed, as the server wants a client certificate that it trusts (${detail})`,
+      'Check TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.',
+    );
+  }
+  if (/certificate|altnames|\b(SSL|TLS)/i.test(detail)) {
+    return unreachable(
+      `TLS failed (${detail})`,
+      'Check TEMPORAL_TLS_SERVER_CA_CERT_PATH and TEMPORAL_TLS_SERVER_NAME.',
+    );
+  }
+  const secure = tls
+    ? 'If it wants a client certificate, check TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.'
+    : 'If it uses TLS, set TEMPORAL_TLS=true.';
+  return unreachable(detail, tls === undefined ? CHECK_ADDRESS : `${CHECK_ADDRESS}\n${secure}`);
+}
