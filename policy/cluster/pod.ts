@@ -1,4 +1,5 @@
 import type { V1Pod, V1PodStatus, V1Volume } from '@kubernetes/client-node';
+import { toContainers, type Containers } from './containers.js';
 import { parseTime } from './node.js';
 
 export const HOLD = 'rebootq/hold';
@@ -14,6 +15,8 @@ export interface Pod {
   node: string | undefined;
   phase: string;
   ready: boolean;
+  /** When it stopped being Ready, if it ever was. */
+  readyUntil: number | undefined;
   createdAt: number;
   /** When its deletion was asked for. */
   terminatingSince: number | undefined;
@@ -31,6 +34,8 @@ export interface Pod {
   trouble: string | undefined;
   /** For a DaemonSet's pod only. */
   containerIDs: readonly string[];
+  /** Only if a sidecar could hold it up. */
+  containers: Containers | undefined;
   /** The sidecars janitor ended it, and the kubelet has yet to stop its containers. */
   stopping: boolean;
 }
@@ -69,6 +74,7 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
     node: spec?.nodeName || undefined,
     phase: status.phase ?? 'Pending',
     ready,
+    readyUntil: ready ? undefined : readyUntil(status),
     createdAt: parseTime(metadata.creationTimestamp) ?? 0,
     // deletionTimestamp is the end of the grace period, not its start.
     terminatingSince: deadline && deadline - (metadata.deletionGracePeriodSeconds ?? 0) * 1000,
@@ -85,8 +91,17 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
     trouble: ready ? undefined : troubleOf(status, spec?.nodeName),
     containerIDs:
       owner?.kind === 'DaemonSet' ? containers.flatMap(({ containerID }) => containerID ?? []) : NONE,
+    containers: toContainers(spec, status),
     stopping: holds('SidecarTerminated') && containers.some(({ state }) => state?.running),
   };
+}
+
+/** A kubelet first reports a pod as not Ready within this long of taking it on. */
+const FIRST_REPORT = 2000;
+
+function readyUntil({ conditions, startTime }: V1PodStatus): number | undefined {
+  const changedAt = parseTime(conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime);
+  return changedAt && changedAt > (parseTime(startTime) ?? 0) + FIRST_REPORT ? changedAt : undefined;
 }
 
 function troubleOf(status: V1PodStatus, node: string | undefined): string {

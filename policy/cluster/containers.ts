@@ -1,0 +1,46 @@
+import type { V1Container, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+
+/** OpenKruise's variables, so that pods written for its sidecar terminator work unchanged. */
+const SIDECAR_VARIABLE = 'KRUISE_TERMINATE_SIDECAR_WHEN_JOB_EXIT';
+export const EXIT_IMAGE_VARIABLE = `${SIDECAR_VARIABLE}_WITH_IMAGE`;
+
+export interface Container {
+  name: string;
+  /** Its environment says that it is a sidecar. */
+  marked: boolean;
+  /** An image that exits at once, to run in its place. */
+  exitImage: string | undefined;
+  /** Its exit code, once it has ended. */
+  state: 'unreported' | 'alive' | number;
+}
+
+/** A pod's containers, without its init containers, and what becomes of them when they end. */
+export interface Containers {
+  restartPolicy: string;
+  all: Container[];
+}
+
+/** Undefined for most pods: those that no sidecar could hold up, whichever names the settings list. */
+export function toContainers(spec: V1PodSpec | undefined, status: V1PodStatus): Containers | undefined {
+  if (!spec || status.phase === 'Succeeded' || status.phase === 'Failed') return undefined;
+  const { restartPolicy = 'Always' } = spec;
+  const all = spec.containers.map((container) => toContainer(container, status));
+  const mayEnd = restartPolicy !== 'Always' || all.some(hasEnded);
+  return (mayEnd && all.length > 1) || all.some(({ marked }) => marked) ? { restartPolicy, all } : undefined;
+}
+
+function toContainer({ name, env }: V1Container, { containerStatuses }: V1PodStatus): Container {
+  const valueOf = (variable: string): string | undefined =>
+    env?.findLast((entry) => entry.name === variable)?.value || undefined;
+  const exitImage = valueOf(EXIT_IMAGE_VARIABLE);
+  const status = containerStatuses?.find((reported) => reported.name === name);
+  return {
+    name,
+    marked: exitImage !== undefined || valueOf(SIDECAR_VARIABLE)?.toLowerCase() === 'true',
+    exitImage,
+    state: status ? (status.state?.terminated?.exitCode ?? 'alive') : 'unreported',
+  };
+}
+
+/** Whether the container has exited. */
+export const hasEnded = ({ state }: Container): boolean => typeof state === 'number';
