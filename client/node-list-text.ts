@@ -6,6 +6,11 @@ export interface Item {
   where?: string;
 }
 
+interface Row {
+  row: string;
+  line: number;
+}
+
 /** A table's header: what separates its cells (white space if nothing), how many there are, and which holds nodes. */
 interface Header {
   delimiter: string | undefined;
@@ -20,7 +25,8 @@ const HEADINGS = [
 ];
 const KUBECTL_ROW = /^(\S+)\s+(Ready|NotReady|Unknown)(,SchedulingDisabled)?(\s|$)/i;
 const NO_CONTENT = /^([\s,;|:+=-]*$|\s*"?#|sep=.$|No resources found)/;
-const LONGEST_HEADER = 4096;
+const LONGEST_ROW = 65_536;
+const MAX_LINES = 100_000;
 
 /** Splits at white space, commas and semicolons. */
 export function splitItems(text: string): string[] {
@@ -29,48 +35,73 @@ export function splitItems(text: string): string[] {
 
 /** The items of a plain list, or of a table's column of nodes. */
 export function* itemsOfText(text: string, source: string): Generator<Item> {
-  const rows = rowsOf(text.replace(/^([^\S\n]*)\[([^[\]]*)\]\s*$/, '$1$2'));
-  const at = rows.length > 1 && isTitle(rows[0]?.row ?? '', rows[1]?.row ?? '') ? 1 : 0;
-  const first = rows[at];
+  const rows = rowsOf(text.replace(/^(\s*)\[([^[\]]*)\]\s*$/, '$1$2'), source);
+  if (rows[0] && rows[1] && isTitle(rows[0].row, rows[1].row)) rows.shift();
+  const [first, ...rest] = rows;
   if (!first) return;
-  const header = headerOf(first.row, `${source}, line ${first.line}`);
-  if (header && rows.length === 1 && header.width > 1 && !/^NAME\s+STATUS/.test(first.row)) {
+  const where = ({ line }: Row): string => `${source}, line ${line}`;
+  const header = headerOf(first.row, where(first));
+  if (!header) {
+    const late = rest.slice(0, 10).find(({ row }) => isCsvHeader(row));
+    if (late) throw new InputError(`${where(late)}: this looks like a header. Remove the lines above it.`);
+    for (const row of rows) yield* plainItems(row.row, where(row));
+    return;
+  }
+  if (rest.length === 0 && header.width > 1 && !/^NAME\s+STATUS/.test(first.row)) {
     throw new InputError(
       `${source} has a header and no rows. If that line names nodes, write each as node/NAME.`,
     );
   }
-  for (const { row, line } of rows.slice(at)) {
-    const where = `${source}, line ${line}`;
-    if (!header) yield* plainItems(row, where);
+  if (header.delimiter && /^"?(grand )?(totals?|sum):?"?[,;\t]/i.test(rest.at(-1)?.row ?? '')) rest.pop();
+  const headings = splitItems(first.row).join();
+  for (const row of rest) {
     // Joined outputs of kubectl repeat their header, in other widths.
-    else if (splitItems(row).join() !== splitItems(first.row).join()) yield* tableItems(row, header, where);
+    if (splitItems(row.row).join() !== headings) yield* tableItems(row.row, header, where(row));
   }
 }
 
 /** The lines that have content. A quoted CSV cell may hold line breaks. */
-function rowsOf(text: string): { row: string; line: number }[] {
-  const rows = [];
-  let line = 1;
-  let end = 0;
-  for (const { 0: row, index } of text.matchAll(
-    /[^\S\n]*#.*|(?:(?<![^,;\t\n])"(?:[^"]|""){0,2000}"(?![^,;\t\n])|[^\n]){1,65536}/g,
-  )) {
-    for (; end < index; end++) if (text[end] === '\n') line++;
-    if (!NO_CONTENT.test(row.replaceAll('""', ''))) rows.push({ row, line });
+function rowsOf(text: string, source: string): Row[] {
+  const lines = text.split('\n', MAX_LINES + 1);
+  if (lines.length > MAX_LINES)
+    throw new InputError(`${source} has more than the limit of ${MAX_LINES} lines.`);
+  const rows: Row[] = [];
+  let open: Row | undefined;
+  for (const [index, row] of lines.entries()) {
+    const oddQuotes = (row.length - row.replaceAll('"', '').length) % 2 === 1;
+    if (open) {
+      open.row += `\n${row}`;
+      if (oddQuotes) open = undefined;
+    } else if (!NO_CONTENT.test(row.replaceAll('""', ''))) {
+      rows.push({ row, line: index + 1 });
+      if (oddQuotes && opensCell(row)) open = rows.at(-1);
+    }
   }
+  if (open) throw new InputError(`${source}, line ${open.line}: a quote is not closed.`);
   return rows;
+}
+
+/** Whether the row's last quote starts a cell, unlike an inch mark or one in a comment. */
+function opensCell(row: string): boolean {
+  const single = row.replaceAll('""', '');
+  const before = single.slice(0, single.lastIndexOf('"'));
+  return /(^|[,;\t])$/.test(before) && !/\s#/.test(before);
 }
 
 /** A spreadsheet's title: one cell of several words, above a header of several cells. */
 function isTitle(row: string, next: string): boolean {
-  const delimiter = delimiterOf(next);
-  if (delimiter === undefined || columnsOf(cellsOf(next, delimiter)).length === 0) return false;
-  const [title = '', ...rest] = cellsOf(row, delimiter);
+  if (row.length > LONGEST_ROW || !isCsvHeader(next)) return false;
+  const [title = '', ...rest] = cellsOf(row, delimiterOf(next));
   return title.includes(' ') && rest.every((cell) => cell === '');
 }
 
+function isCsvHeader(row: string): boolean {
+  const delimiter = row.length > LONGEST_ROW ? undefined : delimiterOf(row);
+  return delimiter !== undefined && columnsOf(cellsOf(row, delimiter)).length > 0;
+}
+
 function headerOf(row: string, where: string): Header | undefined {
-  if (row.length > LONGEST_HEADER || KUBECTL_ROW.test(row.trim())) return undefined;
+  if (row.length > LONGEST_ROW || KUBECTL_ROW.test(row.trim())) return undefined;
   const headings = row.replace(/\s#\s.*/, '');
   const delimiter = delimiterOf(headings);
   const cells = /^(node|host|server|machine) names?$/i.test(headings.trim())
@@ -133,6 +164,8 @@ function plainItems(row: string, where: string): Item[] {
 
 function tableItems(row: string, { delimiter, width, column }: Header, where: string): Item[] {
   if (width === 1) return plainItems(row, where);
+  if (row.length > LONGEST_ROW)
+    throw new InputError(`${where}: the row is longer than the limit of ${LONGEST_ROW} characters.`);
   const cells = cellsOf(delimiter === undefined ? row.replace(/\s#.*/, '') : row, delimiter);
   // kubectl's later columns hold spaces, which cannot shift its first.
   const fits =

@@ -22,14 +22,13 @@ export async function readNodeList(path: string): Promise<string[]> {
  * each once. An empty list is refused. `source` names the text in errors.
  */
 export function parseNodeList(text: string, source = 'the node list'): string[] {
-  const json = parseJson(text, source);
+  const tidy = tidyText(text).replace(/^[ \t]*\/\/.*/gm, '');
+  const json = parseJson(tidy, source);
   if (json === undefined && text.length > MAX_TEXT_BYTES) {
     throw new InputError(`${source} is larger than the limit of ${MAX_TEXT_BYTES / MEBIBYTE} MiB.`);
   }
   const names = collect(
-    json === undefined
-      ? itemsOfText(stripVTControlCharacters(tidyText(text)), source)
-      : itemsOfJson(json, source),
+    json === undefined ? itemsOfText(stripVTControlCharacters(tidy), source) : itemsOfJson(json, source),
   );
   if (names.length === 0) throw new InputError(`No nodes are named in ${source}. For every node, use --all.`);
   return names;

@@ -29,7 +29,8 @@ const LONGEST_TEXT = 16_384;
 export function parseSelector(text: string): Selector {
   if (text.length > LONGEST_TEXT) throw new InputError(`a selector has at most ${LONGEST_TEXT} characters`);
   if (text.trim() === '') return [];
-  return checkSelector(text.split(/,(?![^(]*\))/).map((term) => parseTerm(term.trim())));
+  const terms = text.match(/(?<=^|,)(?:\([^()]*\)|[^,])*/g) ?? [];
+  return checkSelector(terms.map((term) => parseTerm(term.trim())));
 }
 
 function parseTerm(term: string): Requirement {

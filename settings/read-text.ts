@@ -41,12 +41,16 @@ export function decodeText(bytes: Uint8Array): string {
   return text;
 }
 
-/** Drops byte order marks and DOS's end-of-file mark, and ends every line with `\n`. */
+/**
+ * Ends every line with `\n`, and drops byte order marks, DOS's end-of-file mark and a Markdown fence around the
+ * whole text. Lines keep their numbers.
+ */
 export function tidyText(text: string): string {
-  const unmarked = text.endsWith('\x1a') ? text.slice(0, -1) : text;
-  return unmarked
-    .replace(/\r+\n?/g, (run) => (run.endsWith('\n') ? '\n' : '\n'.repeat(run.length)))
+  const tidy = (text.endsWith('\x1a') ? text.slice(0, -1) : text)
+    .replace(/\r\r?\n|\r/g, '\n')
     .replace(/^\uFEFF+/gm, '');
+  const fenced = tidy.trimStart().startsWith('```') && tidy.trimEnd().endsWith('\n```');
+  return fenced ? tidy.trimEnd().slice(0, -3).replace(/```.*/, '') : tidy;
 }
 
 function decode(bytes: Uint8Array): string {

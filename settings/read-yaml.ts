@@ -22,8 +22,16 @@ export function readYaml(text: string, source: string): Parsed[] {
   const refuse = (offset: number, fault: string): never => {
     throw new InputError(`${source}, line ${lineAt(offset)}: ${fault}`);
   };
-  const plain = withoutJsonComments(text).replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
-  const composer = new Composer({ schema: 'core', uniqueKeys: false, prettyErrors: false });
+  // Text copied from a web page has no-break spaces where YAML needs plain ones.
+  const plain = withoutJsonComments(text).replace(/(?<=^|[:,-])[ \u00a0]+/gm, (gap) =>
+    ' '.repeat(gap.length),
+  );
+  const composer = new Composer({
+    schema: 'core',
+    resolveKnownTags: false,
+    uniqueKeys: false,
+    prettyErrors: false,
+  });
   const documents: Document.Parsed[] = [...composer.compose(tokens(plain, lines, refuse))];
   for (const { errors } of documents) {
     if (!errors[0]) continue;

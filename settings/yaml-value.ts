@@ -75,8 +75,10 @@ export function toValue(
       const name = String(convertScalar(key, []));
       const isPlaceholder = node.items.length === 1 && value === null && /^(node|address|since)$/.test(name);
       if (isPlaceholder && typeof path.at(-1) === 'number') return `{${name}}`;
-      if (own.has(name))
-        refuse(offset, `the key ${JSON.stringify(name.slice(0, 60))} is there twice: keep one`);
+      // A map in a list may be a command's argument that lacks its quotes, so its keys are not repeated.
+      const shown =
+        typeof path.at(-1) === 'number' || !/^[\w./-]{1,80}$/.test(name) ? 'a key' : `the key "${name}"`;
+      if (own.has(name)) refuse(offset, `${shown} is there twice: keep one`);
       if (name === '<<') {
         for (const other of [convert(value, path)].flat()) {
           if (!isRecord(other)) return refuse(offset, '<< merges only keys with values');

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { freezeSpan, WEEKDAYS } from '../../policy/calendar.js';
 import { InputError } from '../../policy/errors.js';
 import { nearest } from '../../policy/nearest.js';
-import { list, notation, text, textOf } from './notation.js';
+import { list, notation, prose, textOf } from './notation.js';
 
 const DAY_NAMES = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 
@@ -66,7 +66,7 @@ export const freeze = z
     from: date.describe('When the freeze begins. A date alone means the start of that day.'),
     until: date.describe('When it ends. A date alone includes the whole of that day.'),
     timeZone: timeZone.describe('The zone of dates that give no offset.'),
-    reason: text.optional().describe('Shown to whoever asks why the queue waits.'),
+    reason: prose.optional().describe('Shown to whoever asks why the queue waits.'),
   })
   .refine((written) => freezeSpan(written).start < freezeSpan(written).end, {
     path: ['until'],

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import type { Amount } from '../../policy/amount.js';
 import { DAY, formatDuration, parseDuration } from '../../policy/duration.js';
@@ -119,6 +120,15 @@ export function oneOf<const T extends string>(words: readonly T[]): Notation<T> 
 export function list<T extends z.ZodType>(item: T): z.ZodArray<T> {
   return z.array(item).max(1000, 'must have at most 1000 items');
 }
+
+/** Text for people. It is shown in terminals and tables, so it is made one line, without colour codes. */
+export const prose = notation({ title: 'text', type: 'string', maxLength: 1000 }, (written) => {
+  const text = textOf(written, 'text');
+  if (text.length > 1000) throw new InputError('must be at most 1000 characters');
+  return stripVTControlCharacters(text)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+});
 
 export const text = textLike('text', /^.{1,1000}$/, 'one line of at most 1000 characters');
 
