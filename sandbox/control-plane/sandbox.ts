@@ -32,7 +32,9 @@ export class Sandbox {
       await sandbox.#ask('nextUser');
       return sandbox;
     } catch (cause) {
-      throw new Error(`No sandbox runs in ${directory}. Unset REBOOTQ_SANDBOX to start a new one.`, { cause });
+      throw new Error(`No sandbox runs in ${directory}. Unset REBOOTQ_SANDBOX to start a new one.`, {
+        cause,
+      });
     }
   }
 

@@ -99,7 +99,10 @@ export function startController(
     'secure-port': 0,
     'kube-api-qps': 1000,
     'kube-api-burst': 2000,
-    ...(name === 'kube-controller-manager' && { controllers: CONTROLLERS, 'pvclaimbinder-sync-period': '2s' }),
+    ...(name === 'kube-controller-manager' && {
+      controllers: CONTROLLERS,
+      'pvclaimbinder-sync-period': '2s',
+    }),
   });
 }
 

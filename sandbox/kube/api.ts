@@ -75,7 +75,10 @@ export class Api {
   }
 
   create<T = Stored>(manifest: Manifest): Promise<T> {
-    return this.post(collectionPath(manifest.apiVersion, manifest.kind, manifest.metadata.namespace), manifest);
+    return this.post(
+      collectionPath(manifest.apiVersion, manifest.kind, manifest.metadata.namespace),
+      manifest,
+    );
   }
 
   patch<T = Stored>(path: string, body: unknown, type: keyof typeof PATCH_TYPES = 'merge'): Promise<T> {

@@ -21,7 +21,7 @@ export class Informer<T extends Stored> {
   constructor(
     private readonly api: Api,
     /** A collection's path with a query, which may be empty: `/api/v1/pods?`. */
-    private readonly path: string,
+    readonly path: string,
     private readonly keep: (object: T) => boolean = () => true,
   ) {}
 

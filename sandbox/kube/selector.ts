@@ -21,7 +21,11 @@ export function matches(selector: Selector, labels: Labels = {}): boolean {
 function requirements(selector: Selector): Requirement[] {
   if (typeof selector === 'string') return (selector.match(/(?:[^,(]|\([^)]*\))+/g) ?? []).map(parse);
   return [
-    ...Object.entries(selector.matchLabels ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+    ...Object.entries(selector.matchLabels ?? {}).map(([key, value]) => ({
+      key,
+      operator: 'In',
+      values: [value],
+    })),
     ...(selector.matchExpressions ?? []),
   ];
 }

@@ -22,7 +22,11 @@ export class MissingProgramError extends Error {
 
 /** The path of a program: from the cache, `PATH`, conda-forge or its makers' releases, in that order. */
 export async function findProgram(program: Program, options: FindOptions = {}): Promise<string> {
-  const { env = process.env, platform = thisPlatform(), progress = (line: string) => console.error(line) } = options;
+  const {
+    env = process.env,
+    platform = thisPlatform(),
+    progress = (line: string) => console.error(line),
+  } = options;
   const { name, version, condaPackage } = program;
   const cache = cacheDirectory(env);
   const condaKey = `conda-${condaPackage}-${version}`;

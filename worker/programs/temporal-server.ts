@@ -35,7 +35,9 @@ export async function startTemporalServer(options: TemporalServerOptions): Promi
   const httpPort = await freePort();
   for (const wanted of uiPort === false ? [port] : [port, uiPort]) {
     if (await isFree(wanted)) continue;
-    throw new Error(`Temporal cannot listen on 127.0.0.1:${wanted}. Stop what uses that port, or pick another.`);
+    throw new Error(
+      `Temporal cannot listen on 127.0.0.1:${wanted}. Stop what uses that port, or pick another.`,
+    );
   }
   await mkdir(dirname(dbFile), { recursive: true });
 

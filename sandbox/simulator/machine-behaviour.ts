@@ -1,0 +1,38 @@
+/** How a machine answers a reboot command. */
+export interface MachineBehaviour {
+  /** How long it stays up and Ready after the command. */
+  lingerMs: number;
+  /** How long it is down. */
+  bootMs: number;
+  /** From the node's being Ready again until its containers have started anew. */
+  restartPodsMs: number;
+  /** It goes down and stays down, until `revive`. */
+  dead?: boolean;
+  /** The kernel with which it comes back. */
+  kernel?: string;
+  /** The boot ID with which it comes back. Default: `new`, unless it had none. */
+  bootID?: 'new' | 'same' | 'none';
+  /** `false`: the node is never seen NotReady, and its pods keep a stale Ready. */
+  seenDown?: boolean;
+  /** Its pods keep a stale Ready although the node is seen NotReady. */
+  stalePods?: boolean;
+  /** Its node is deleted while it is down, and registers anew with another UID. */
+  reregister?: boolean;
+  /** `false`: the command has no effect on the machine. */
+  reboots?: boolean;
+  /** The command's exit code. */
+  exitCode?: number;
+  /** What the command prints. */
+  stdout?: string;
+  stderr?: string;
+  /** The command runs until `release`, before or after it takes effect. One killed `before` has none. */
+  hang?: 'before' | 'after' | false;
+  /** What the boot check prints, in place of the truth. */
+  bootCheck?: string;
+}
+
+/** Short enough for tests, long enough for each state to be seen. */
+export const QUICK_MACHINE: MachineBehaviour = { lingerMs: 50, bootMs: 300, restartPodsMs: 100 };
+
+/** The kernel of a machine that has not been given one. */
+export const FIRST_KERNEL = '6.1.0';

@@ -1,0 +1,198 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api } from '../kube/api.js';
+import { nodePath, type Pod } from '../kube/objects.js';
+import type { Call, Reply } from './commands.js';
+import { Kubelet } from './kubelet.js';
+import { FIRST_KERNEL, type MachineBehaviour } from './machine-behaviour.js';
+import type { NodeSpec } from './node-object.js';
+import type { PodBehaviour } from './pod-status.js';
+import type { Host } from './pod-worker.js';
+
+/** Is told what machines are asked to do. */
+export interface Onlooker {
+  /** Awaited before the command takes effect. */
+  commanded(node: string): Promise<void>;
+  /** A command has taken effect. */
+  wentOut(node: string): void;
+  cameBack(node: string): void;
+}
+
+/** What the machines of one simulator share. */
+export interface Surroundings {
+  api: Api;
+  onlooker: Onlooker;
+  stopped: AbortSignal;
+  behaviourOf: (pod: Pod) => PodBehaviour;
+}
+
+/** A simulated machine, and the ways in which a test can make it misbehave. */
+export class Machine implements Host {
+  readonly name: string;
+  readonly address: string;
+  /** Each reboot command that reached it. One from a reboot pod has that pod's command as `args`. */
+  readonly commands: Call[] = [];
+  readonly bootChecks: Call[] = [];
+  readonly agent: Kubelet;
+  state: 'up' | 'lingering' | 'down' = 'up';
+  kubelet: Host['kubelet'] = 'running';
+  containerEpoch = 0;
+  /** How often it has come back from a reboot. */
+  boots = 0;
+  bootID: string;
+  kernel: string;
+  readonly #next: Partial<MachineBehaviour>[] = [];
+  readonly #events = new EventEmitter();
+  #bootedAt = 0;
+  #cycle = new AbortController();
+
+  constructor(
+    spec: NodeSpec,
+    private behaviour: MachineBehaviour,
+    private readonly around: Surroundings,
+  ) {
+    ({ name: this.name, address: this.address, kernel: this.kernel = FIRST_KERNEL } = spec);
+    this.bootID = spec.bootID === false ? '' : randomUUID();
+    this.agent = new Kubelet(spec, this, around.api, around.behaviourOf, around.stopped);
+  }
+
+  /** Changes how it behaves from now on. */
+  set(behaviour: Partial<MachineBehaviour>): this {
+    this.behaviour = { ...this.behaviour, ...behaviour };
+    return this;
+  }
+
+  /** Changes how it answers one command. Several calls line up. */
+  next(behaviour: Partial<MachineBehaviour>): this {
+    this.#next.push(behaviour);
+    return this;
+  }
+
+  /** Lets hanging commands go on, and later ones not hang. */
+  release(): void {
+    this.set({ hang: false }).#events.emit('release');
+  }
+
+  /** Reboots with nobody having asked. Resolves when it is back. */
+  reboot(behaviour: Partial<MachineBehaviour> = {}): Promise<void> {
+    return this.#powerCycle({ ...this.behaviour, lingerMs: 0, ...behaviour });
+  }
+
+  /** Boots a machine that is dead or has fallen over, now. */
+  revive(behaviour: Partial<MachineBehaviour> = {}): Promise<void> {
+    return this.set({ dead: false }).reboot({ bootMs: 0, ...behaviour });
+  }
+
+  /** Becomes unreachable, until `recover`, `revive` or a reboot command. */
+  async fallOver(): Promise<void> {
+    this.stop();
+    await this.#goDown({});
+  }
+
+  /** Becomes Ready again without having rebooted. */
+  recover(): Promise<void> {
+    this.stop();
+    return this.#comeUp().then(() => this.#runKubelet());
+  }
+
+  /** Replaces its node with a fresh one of the same name. */
+  async reregister(): Promise<void> {
+    await this.around.api.delete(nodePath(this.name));
+    await this.register();
+  }
+
+  register(): Promise<void> {
+    return this.agent.register({ ready: true, bootID: this.bootID, kernel: this.kernel });
+  }
+
+  /** Sets the node's `status.volumesInUse`. */
+  async setVolumesInUse(volumesInUse: string[]): Promise<void> {
+    await this.around.api.patch(`${nodePath(this.name)}/status`, { status: { volumesInUse } });
+  }
+
+  /** Answers a reboot command. */
+  async command(call: Call): Promise<Reply> {
+    const behaviour = { ...this.behaviour, ...this.#next.shift() };
+    const released = behaviour.hang && once(this.#events, 'release');
+    await this.around.onlooker.commanded(this.name);
+    this.commands.push(call);
+    if (behaviour.hang === 'before') await released;
+    if (behaviour.reboots !== false && !(behaviour.hang === 'before' && call.state === 'killed')) {
+      this.around.onlooker.wentOut(this.name);
+      void this.#powerCycle(behaviour);
+    }
+    await released;
+    return { code: behaviour.exitCode, stdout: behaviour.stdout, stderr: behaviour.stderr };
+  }
+
+  /** Answers a boot check: whether it has booted since the Unix time in the last argument. */
+  bootCheck(call: Call): Reply {
+    this.bootChecks.push(call);
+    const since = Number(call.args.at(-1)) || 1;
+    return {
+      stdout: this.behaviour.bootCheck ?? `${this.state === 'up' && this.#bootedAt >= since * 1000}\n`,
+    };
+  }
+
+  async runRebootPod({ spec }: Pod): Promise<number | undefined> {
+    const [container] = spec.containers;
+    if (!spec.hostPID || !container?.securityContext?.privileged) return 1;
+    const args = [...(container.command ?? []), ...(container.args ?? [])];
+    const env = Object.fromEntries((container.env ?? []).map(({ name, value = '' }) => [name, value]));
+    const guarded = 'REBOOTQ_BOOT_ID' in env && args.some((arg) => arg.includes('REBOOTQ_BOOT_ID'));
+    if (guarded && env.REBOOTQ_BOOT_ID !== this.bootID) return 0;
+    const { code } = await this.command({ at: Date.now(), args, env, pid: 0, state: 'finished' });
+    return code ?? (this.state === 'up' ? 0 : undefined);
+  }
+
+  /** Gives up a reboot that is under way. */
+  stop(): void {
+    this.#cycle.abort();
+    this.#cycle = new AbortController();
+  }
+
+  async #powerCycle(behaviour: MachineBehaviour): Promise<void> {
+    this.stop();
+    const signal = AbortSignal.any([this.#cycle.signal, this.around.stopped]);
+    try {
+      if (this.state !== 'down') {
+        this.state = 'lingering';
+        await sleep(behaviour.lingerMs, undefined, { signal });
+        await this.#goDown(behaviour);
+      }
+      this.kernel = behaviour.kernel ?? this.kernel;
+      if (behaviour.dead) return;
+      await sleep(behaviour.bootMs, undefined, { signal });
+      const bootID = behaviour.bootID ?? (this.bootID ? 'new' : 'none');
+      this.bootID = { new: randomUUID(), same: this.bootID, none: '' }[bootID];
+      this.#bootedAt = Date.now();
+      this.boots++;
+      this.containerEpoch++;
+      await this.#comeUp();
+      await sleep(behaviour.restartPodsMs, undefined, { signal });
+      this.#runKubelet();
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  }
+
+  async #goDown({ seenDown = true, stalePods, reregister }: Partial<MachineBehaviour>): Promise<void> {
+    this.state = 'down';
+    this.kubelet = seenDown && !stalePods ? 'lost' : 'silent';
+    if (seenDown) await this.agent.post({ ready: false, bootID: this.bootID, kernel: this.kernel });
+    if (reregister) await this.around.api.delete(nodePath(this.name));
+    this.agent.syncPods();
+  }
+
+  async #comeUp(): Promise<void> {
+    this.state = 'up';
+    this.around.onlooker.cameBack(this.name);
+    await this.agent.post({ ready: true, bootID: this.bootID, kernel: this.kernel });
+  }
+
+  #runKubelet(): void {
+    this.kubelet = 'running';
+    this.agent.syncPods();
+  }
+}

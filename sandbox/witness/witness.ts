@@ -1,0 +1,122 @@
+import type { Api } from '../kube/api.js';
+import type { Informer } from '../kube/informer.js';
+import {
+  isReady,
+  isRebootPod,
+  type Labels,
+  type Node,
+  nodePath,
+  ownerKind,
+  type Pod,
+  podKey,
+} from '../kube/objects.js';
+import type { Onlooker } from '../simulator/machine.js';
+import { until } from '../until.js';
+import { Apps } from './apps.js';
+import { isCordonedByProgram, marksOn } from './marks.js';
+
+/** The cluster as it was, read live, when a reboot command reached a machine. */
+export interface Sighting {
+  node: string;
+  at: number;
+  cordoned: boolean;
+  ready: boolean;
+  pods: Pod[];
+  /** The whole node, unless it had been deleted. */
+  object: Node | undefined;
+}
+
+/** The nodes that were out from `at` until the next moment. */
+export interface Moment {
+  at: number;
+  out: string[];
+}
+
+/**
+ * Records what really happens to nodes and pods, from the API server and the machines alone. A node is out
+ * while it has a cordon that the test did not put there, or is down because of a reboot command.
+ */
+export class Witness implements Onlooker {
+  /** One for each reboot command, whether or not it had an effect. */
+  readonly commands: Sighting[] = [];
+  /** The node of each command that had an effect, in order. */
+  readonly reboots: string[] = [];
+  readonly timeline: Moment[] = [];
+  readonly apps = new Apps();
+  /** The last labels seen on each node. */
+  readonly labels = new Map<string, Labels>();
+  /** Pods, as `namespace/name`, that no drain evicts, so that deleting them bypasses no budget. */
+  readonly neverEvicted = new Set<string>();
+  readonly #cordoned = new Set<string>();
+  readonly #down = new Set<string>();
+
+  constructor(
+    private readonly api: Api,
+    private readonly nodes: Informer<Node>,
+    pods: Informer<Pod>,
+  ) {
+    nodes.listen((now, before) => {
+      const name = (now ?? before)?.metadata.name ?? '';
+      if (now) this.labels.set(name, now.metadata.labels ?? {});
+      this.#note(this.#cordoned, name, now !== undefined && isCordonedByProgram(now));
+    });
+    pods.listen((now, before) => {
+      this.apps.podChanged(now, before);
+      if (now && (isRebootPod(now) || ownerKind(now) === 'DaemonSet')) this.neverEvicted.add(podKey(now));
+    });
+  }
+
+  /** The nodes that are out now. */
+  get out(): string[] {
+    return this.timeline.at(-1)?.out ?? [];
+  }
+
+  /** The most nodes that have been out at once. */
+  get peak(): number {
+    return this.timeline.reduce((peak, { out }) => Math.max(peak, out.length), 0);
+  }
+
+  /** Whether a node has been out at any time. */
+  wasOut(node: string): boolean {
+    return this.timeline.some(({ out }) => out.includes(node));
+  }
+
+  /** What the queue has on each node now, read live. Nodes with nothing are left out. */
+  async marks(): Promise<Map<string, string[]>> {
+    const nodes = (await this.api.get<{ items: Node[] }>(this.nodes.path)).items;
+    await until('the witness has caught up', () => nodes.every((node) => this.nodes.hasSeen(node)));
+    const marks = nodes.map((node) => [node.metadata.name, marksOn(node)] as const);
+    return new Map(marks.filter(([, found]) => found.length > 0));
+  }
+
+  async commanded(node: string): Promise<void> {
+    const at = Date.now();
+    const [object, pods] = await until(`the witness has read ${node}`, () =>
+      Promise.all([
+        this.api.find<Node>(nodePath(node)),
+        this.api.list<Pod>('/api/v1/pods', { fieldSelector: `spec.nodeName=${node}` }),
+      ]),
+    );
+    // Otherwise a lagging watch could show this node down beside one whose cordon has long been lifted.
+    await until('the witness has caught up', () => !object || this.nodes.hasSeen(object), { intervalMs: 10 });
+    const cordoned = object?.spec.unschedulable === true;
+    this.commands.push({ node, at, cordoned, ready: object !== undefined && isReady(object), pods, object });
+  }
+
+  wentOut(node: string): void {
+    this.reboots.push(node);
+    this.#note(this.#down, node, true);
+  }
+
+  cameBack(node: string): void {
+    this.#note(this.#down, node, false);
+  }
+
+  #note(set: Set<string>, node: string, holds: boolean): void {
+    if (set.has(node) === holds) return;
+    if (holds) set.add(node);
+    else set.delete(node);
+    const out = [...new Set([...this.#cordoned, ...this.#down])].sort();
+    if (out.length !== this.out.length) this.timeline.push({ at: Date.now(), out });
+  }
+}

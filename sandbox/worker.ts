@@ -1,0 +1,43 @@
+import { Child, type ChildOptions, REBOOTQ } from './child.js';
+import { until } from './until.js';
+
+/** One line of a worker's log. */
+export interface LogLine {
+  msg?: string;
+  [field: string]: unknown;
+}
+
+/** The built `rebootq worker`, in a process of its own. */
+export class Worker extends Child {
+  constructor(settingsFile: string, options: ChildOptions & { args?: string[]; bin?: string }) {
+    super(
+      [process.execPath, options.bin ?? REBOOTQ, 'worker', '-c', settingsFile, ...(options.args ?? [])],
+      options,
+    );
+  }
+
+  /** Its log so far. A line that is not JSON becomes a `msg`. */
+  get logs(): LogLine[] {
+    return this.stderr
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => {
+        try {
+          return JSON.parse(line) as LogLine;
+        } catch {
+          return { msg: line };
+        }
+      });
+  }
+
+  /** Waits until it says that it is ready. Throws, with its log, if it ends first. */
+  async ready(): Promise<this> {
+    const isReady = (): boolean => this.logs.some(({ msg }) => msg === 'worker ready');
+    await until('the worker is ready', () => isReady() || !this.running, {
+      timeoutMs: 120_000,
+      intervalMs: 25,
+    });
+    if (!isReady()) throw new Error(`The worker ended before it was ready:\n${this.stderr}`);
+    return this;
+  }
+}

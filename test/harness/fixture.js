@@ -1,0 +1,230 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { Child, REBOOTQ } from '../../dist/sandbox/child.js';
+import { Fleet } from '../../dist/sandbox/fleet.js';
+import { writeKubeconfig } from '../../dist/sandbox/kube/kubeconfig.js';
+import { program } from '../../dist/sandbox/programs.js';
+import { Worker } from '../../dist/sandbox/worker.js';
+import { ApiProxy } from './api-proxy.js';
+import { ClusterFixture } from './cluster-fixture.js';
+import { merge, rulesFor, settingsFor } from './settings.js';
+import { TcpProxy } from './tcp-proxy.js';
+import { verify } from './verdict.js';
+
+/** A fleet and a queue of its own, with the workers, clients and proxies that a test starts on them. */
+export class Fixture extends ClusterFixture {
+  workers = [];
+  /** The audit logs of the users as whom workers have run. */
+  audits = [];
+  proxies = {};
+  /** What the witness allows: what the last worker's settings do, under what `allow` was given. */
+  rules = {};
+  #allowed = {};
+  #settings;
+  #made = new Map();
+  #files = 0;
+
+  /** Takes a fleet's options, and `settings` and `allow` for all of its workers. */
+  static async open(sandbox, options = {}) {
+    const [fleet, user] = await Promise.all([Fleet.start(sandbox, options), sandbox.cluster.newUser()]);
+    const s = new Fixture(sandbox, fleet);
+    Object.assign(s, { user, audit: user.audit, audits: [user.audit], queue: fleet.id });
+    s.#settings = (overrides) => {
+      const shared = typeof options.settings === 'function' ? options.settings(s) : options.settings;
+      return settingsFor(fleet, shared, overrides);
+    };
+    s.allow(options.allow);
+    return s;
+  }
+
+  /** Lets the witness accept more, or expect more. See `Rules` in sandbox/witness/promises.ts. */
+  allow(rules = {}) {
+    const full = (name) => this.fleet.nodeName(name);
+    const named = { ...rules };
+    for (const key of ['mustReboot', 'abandoned', 'marked']) {
+      if (Array.isArray(rules[key])) named[key] = rules[key].map(full);
+    }
+    if (typeof rules.reboots === 'object') {
+      named.reboots = Object.fromEntries(Object.entries(rules.reboots).map(([name, n]) => [full(name), n]));
+    }
+    this.#allowed = merge(this.#allowed, named);
+    this.rules = { ...this.rules, ...this.#allowed };
+  }
+
+  /** Fails if the witness has seen a promise broken. `scenario` calls this at the end of each test. */
+  verify() {
+    return verify(this);
+  }
+
+  /** Writes a settings file, with `overrides` over the scenario's settings over quick defaults. */
+  settingsFile(overrides) {
+    return this.file(`settings-${this.#files++}.json`, this.#settings(overrides));
+  }
+
+  /** Writes a kubeconfig for `user`, through the API proxy if there is one. */
+  kubeconfig(user = this.user) {
+    const { credentials } = user;
+    const url = credentials.url === this.api.credentials.url ? this.proxies.api?.url : undefined;
+    const path = join(this.directory, `kubeconfig-${this.#files++}`);
+    return writeKubeconfig(path, { ...credentials, url: url ?? credentials.url });
+  }
+
+  /** The environment of every program that the scenario runs. */
+  env(extra) {
+    const own = {
+      REBOOTQ_QUEUE: this.queue,
+      KUBECONFIG: this.kubeconfig(),
+      NO_COLOR: '1',
+      FORCE_COLOR: undefined,
+    };
+    return { ...this.sandbox.environment(), ...own, ...extra };
+  }
+
+  /** Starts a worker and waits until it is ready, unless `ready` is false. Also: `env`, `args`, `user`, `bin`. */
+  async startWorker(overrides, { env, user = this.user, ready = true, ...options } = {}) {
+    await this.temporalClient();
+    const through = this.proxies.temporal && { TEMPORAL_ADDRESS: this.proxies.temporal.address };
+    const worker = new Worker(this.settingsFile(overrides), {
+      ...options,
+      env: this.env({ KUBECONFIG: this.kubeconfig(user), ...through, ...env }),
+      cwd: this.directory,
+    });
+    this.defer(() => worker.kill());
+    this.workers.push(worker);
+    this.rules = { ...rulesFor(this.#settings(overrides)), ...this.#allowed };
+    if (!this.audits.includes(user.audit)) this.audits.push(user.audit);
+    return ready ? worker.ready() : worker;
+  }
+
+  /** Starts any program. A last argument of `{ env, input, cwd }` is options, as for the methods below. */
+  spawn(...argv) {
+    const { env, ...options } = argv.at(-1)?.constructor === Object ? argv.pop() : {};
+    const child = new Child(argv.flat().map(String), { cwd: this.directory, ...options, env: this.env(env) });
+    this.defer(() => child.kill());
+    return child;
+  }
+
+  /** Starts the built CLI, and does not wait for it. */
+  spawnCli(...args) {
+    return this.spawn(process.execPath, REBOOTQ, ...args);
+  }
+
+  /** Runs the built CLI. Gives `{ code, stdout, stderr, json }`, whatever the code. */
+  async cli(...args) {
+    return withJson(await this.spawnCli(...args).exited);
+  }
+
+  /** Runs `kubectl`, `temporal`, `helm`, `promtool` or `docker-compose`, and fails unless it exits 0. */
+  async run(name, ...args) {
+    const outcome = await this.spawn(await program(name), ...args).exited;
+    assert.equal(outcome.code, 0, `${name} ${args.join(' ')} failed: ${outcome.stderr}`);
+    return withJson(outcome);
+  }
+
+  /** The queue's workflow ID, or that of a node's entry. */
+  workflowId(node) {
+    return `rebootq:${this.queue}${node ? `:${this.fleet.nodeName(node)}` : ''}`;
+  }
+
+  /** Temporal's own client. Once it exists, the queue's workflows and schedules end with the scenario. */
+  temporalClient() {
+    return this.#once('temporal', async () => {
+      const { Client, Connection } = await import('@temporalio/client');
+      const { removeQueue } = await import('../../dist/sandbox/queue-removal.js');
+      const connection = await Connection.connect({ address: this.sandbox.description.temporalAddress });
+      const client = new Client({ connection });
+      this.defer(() => removeQueue(client, this.queue, this.nodes).finally(() => connection.close()));
+      return client;
+    });
+  }
+
+  /** The package's typed client: far cheaper than the CLI. */
+  client() {
+    return this.#once('client', async () => {
+      const { RebootQueue } = await import('../../dist/client/index.js');
+      const address = this.sandbox.description.temporalAddress;
+      const client = await RebootQueue.connect({ queue: this.queue, address, namespace: 'default' });
+      this.defer(() => client.close());
+      return client;
+    });
+  }
+
+  /** Queues nodes through the typed client. A last argument may hold the request's other fields. */
+  async add(...nodes) {
+    const fields = nodes.at(-1)?.constructor === Object ? nodes.pop() : {};
+    return (await this.client()).add({
+      nodes: nodes.flat().map((node) => this.fleet.nodeName(node)),
+      ...fields,
+    });
+  }
+
+  /** A node's entry, as `describe -o json` has it. */
+  async entry(node) {
+    return (await this.client()).describe(this.fleet.nodeName(node));
+  }
+
+  /**
+   * Waits for a node's entry, and returns it. `wanted` is a status or an outcome, a RegExp that one of its
+   * blockers must match as `kind object message`, or a predicate.
+   */
+  untilEntry(node, wanted, options) {
+    const test = (entry) => {
+      if (typeof wanted === 'function') return wanted(entry);
+      if (typeof wanted === 'string') return [entry.status, entry.outcome].includes(wanted);
+      return entry.blockers.some(({ kind, object, message }) => wanted.test(`${kind} ${object} ${message}`));
+    };
+    return this.#untilRead(`${node}'s entry is ${wanted}`, () => this.entry(node), test, options);
+  }
+
+  /** Waits for the queue's status, and returns it. `wanted` is a state or a predicate. */
+  untilStatus(wanted, options) {
+    const test = typeof wanted === 'function' ? wanted : ({ state }) => state === wanted;
+    return this.#untilRead(
+      `the queue is ${wanted}`,
+      async () => (await this.client()).status(),
+      test,
+      options,
+    );
+  }
+
+  /** A proxy in front of the API server, which programs that start from now on go through. */
+  apiProxy() {
+    return this.#once('api proxy', async () => {
+      this.proxies.api = await ApiProxy.start(this.api.credentials.url, this.sandbox.tls());
+      this.defer(() => this.proxies.api.close());
+      return this.proxies.api;
+    });
+  }
+
+  /** A proxy in front of Temporal, which workers that start from now on go through. */
+  temporalProxy() {
+    return this.#once('temporal proxy', async () => {
+      this.proxies.temporal = await TcpProxy.start(this.sandbox.description.temporalAddress);
+      this.defer(() => this.proxies.temporal.refuse());
+      return this.proxies.temporal;
+    });
+  }
+
+  #untilRead(description, read, test, options) {
+    const probe = async () => {
+      const value = await read();
+      if (!test(value)) throw new Error(`it is ${JSON.stringify(value)}`);
+      return value;
+    };
+    return this.until(description, probe, { intervalMs: 200, ...options });
+  }
+
+  #once(key, make) {
+    if (!this.#made.has(key)) this.#made.set(key, make());
+    return this.#made.get(key);
+  }
+}
+
+function withJson(outcome) {
+  return Object.defineProperty(outcome, 'json', {
+    get() {
+      assert.ok(outcome.stdout.trim(), `There is no JSON: exit ${outcome.code}, ${outcome.stderr}`);
+      return JSON.parse(outcome.stdout);
+    },
+  });
+}

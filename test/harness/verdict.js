@@ -1,0 +1,51 @@
+import assert from 'node:assert/strict';
+
+/** Marks come off a moment after an entry ends, or after the last one has. */
+const SETTLE_MS = 20_000;
+
+/** Nodes whose marks are in order because their entry is still open. One that waits may have no cordon. */
+async function inUse(s) {
+  const marks = await s.witness.marks();
+  if (marks.size === 0 || s.workers.length === 0) return [];
+  const entries = await (await s.client()).list();
+  return entries
+    .filter(({ node, status }) =>
+      status === 'queued' ? !marks.get(node)?.includes('cordon') : status !== 'dequeued',
+    )
+    .map(({ node }) => node);
+}
+
+/** Fails if the witness has seen a promise broken, or if a callback of the API proxy has thrown. */
+export async function verify(s) {
+  for (const error of s.proxies.api?.errors ?? []) throw error;
+  const { marked = [] } = s.rules;
+  let found;
+  const isSettled = async () => {
+    const rules = { ...s.rules, marked: marked === true || [...marked, ...(await inUse(s).catch(() => []))] };
+    found = await s.fleet.violations(rules, ...s.audits);
+    return !found.some((line) => line.startsWith('Promise 7')) || !s.workers.some(({ running }) => running);
+  };
+  await s.until('the marks are off', isSettled, { timeoutMs: SETTLE_MS, intervalMs: 500 }).catch((error) => {
+    if (!found) throw error;
+  });
+  assert.ok(found.length === 0, `The witness saw promises broken:\n${found.join('\n')}`);
+}
+
+/** What a reader of a failure will want to know: what the witness saw, and the end of each worker's log. */
+export function postMortem(s) {
+  const { timeline, reboots, commands } = s.witness;
+  const clock = (at) => new Date(at).toISOString().slice(11, 23);
+  const lines = [
+    `Witness: ${commands.length} reboot commands; rebooted: ${reboots.join(', ') || 'none'}`,
+    ...timeline.slice(-10).map(({ at, out }) => `  ${clock(at)} out: ${out.join(', ') || 'none'}`),
+    ...s.workers.flatMap(({ stderr, running }, index) => [
+      `Worker ${index + 1} (${running ? 'running' : 'ended'}):`,
+      ...stderr
+        .trim()
+        .split('\n')
+        .slice(-Number(process.env.REBOOTQ_TEST_LOG_LINES ?? 20))
+        .map((line) => `  ${line.slice(0, 600)}`),
+    ]),
+  ];
+  return lines.join('\n');
+}
