@@ -72,7 +72,7 @@ export function findKured(documents: Parsed[], source: string): KuredManifest {
     );
   if (!found) {
     throw new InputError(
-      `${source} has no DaemonSet that runs kured. Get it with \`kubectl get daemonset -A -o yaml\`, or from \`helm template\`.`,
+      `${source} has no DaemonSet that runs kured. Get it with \`kubectl -n kube-system get daemonset kured -o yaml\`, or from \`helm template\`.`,
     );
   }
   if (second) throw new InputError(`${source} runs kured more than once. Import one DaemonSet at a time.`);
