@@ -1,8 +1,14 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { connectTemporal } from '../client/connection.js';
 
 /** Ends a queue's schedules and workflows, so that they do not load a Temporal that others go on using. */
-export async function removeQueue(client: Client, queue: string, nodes: string[]): Promise<void> {
+export async function removeQueue(address: string, queue: string, nodes: string[]): Promise<void> {
+  const client = await connectTemporal({ connectionOptions: { address }, namespace: 'default' });
+  await endAll(client, queue, nodes).finally(() => client.connection.close());
+}
+
+async function endAll(client: Client, queue: string, nodes: string[]): Promise<void> {
   const id = `rebootq:${queue}`;
   for await (const { scheduleId } of client.schedule.list()) {
     if (!scheduleId.startsWith(`${id}:`) && !scheduleId.includes(`:${queue}:`)) continue;

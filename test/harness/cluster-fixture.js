@@ -8,6 +8,7 @@ import { startWebhook } from './webhook.js';
 /** The Kubernetes half of a scenario: its fleet, in few words. Nodes go by their short or their full names. */
 export class ClusterFixture {
   #cleanups = [];
+  #made = new Map();
   #ended = new AbortController();
 
   constructor(sandbox, fleet) {
@@ -130,6 +131,12 @@ export class ClusterFixture {
   /** Has `cleanup` run when the scenario ends, before those that were deferred earlier. */
   defer(cleanup) {
     this.#cleanups.push(cleanup);
+  }
+
+  /** What `make` gave the first time that it was asked for under `key`. */
+  once(key, make) {
+    if (!this.#made.has(key)) this.#made.set(key, make());
+    return this.#made.get(key);
   }
 
   async close() {

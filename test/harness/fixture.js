@@ -6,13 +6,13 @@ import { writeKubeconfig } from '../../dist/sandbox/kube/kubeconfig.js';
 import { program } from '../../dist/sandbox/programs.js';
 import { Worker } from '../../dist/sandbox/worker.js';
 import { ApiProxy } from './api-proxy.js';
-import { ClusterFixture } from './cluster-fixture.js';
+import { QueueFixture } from './queue-fixture.js';
 import { merge, rulesFor, settingsFor } from './settings.js';
 import { TcpProxy } from './tcp-proxy.js';
 import { verify } from './verdict.js';
 
 /** A fleet and a queue of its own, with the workers, clients and proxies that a test starts on them. */
-export class Fixture extends ClusterFixture {
+export class Fixture extends QueueFixture {
   workers = [];
   /** The audit logs of the users as whom workers have run. */
   audits = [];
@@ -21,14 +21,13 @@ export class Fixture extends ClusterFixture {
   rules = {};
   #allowed = {};
   #settings;
-  #made = new Map();
   #files = 0;
 
   /** Takes a fleet's options, and `settings` and `allow` for all of its workers. */
   static async open(sandbox, options = {}) {
     const [fleet, user] = await Promise.all([Fleet.start(sandbox, options), sandbox.cluster.newUser()]);
     const s = new Fixture(sandbox, fleet);
-    Object.assign(s, { user, audit: user.audit, audits: [user.audit], queue: fleet.id });
+    Object.assign(s, { user, audit: user.audit, audits: [user.audit] });
     s.#settings = (overrides) => {
       const shared = typeof options.settings === 'function' ? options.settings(s) : options.settings;
       return settingsFor(fleet, shared, overrides);
@@ -82,7 +81,7 @@ export class Fixture extends ClusterFixture {
 
   /** Starts a worker and waits until it is ready, unless `ready` is false. Also: `env`, `args`, `user`, `bin`. */
   async startWorker(overrides, { env, user = this.user, ready = true, ...options } = {}) {
-    await this.temporalClient();
+    this.removeQueueAtEnd();
     const through = this.proxies.temporal && { TEMPORAL_ADDRESS: this.proxies.temporal.address };
     const worker = new Worker(this.settingsFile(overrides), {
       ...options,
@@ -121,75 +120,9 @@ export class Fixture extends ClusterFixture {
     return withJson(outcome);
   }
 
-  /** The queue's workflow ID, or that of a node's entry. */
-  workflowId(node) {
-    return `rebootq:${this.queue}${node ? `:${this.fleet.nodeName(node)}` : ''}`;
-  }
-
-  /** Temporal's own client. Once it exists, the queue's workflows and schedules end with the scenario. */
-  temporalClient() {
-    return this.#once('temporal', async () => {
-      const { Client, Connection } = await import('@temporalio/client');
-      const { removeQueue } = await import('../../dist/sandbox/queue-removal.js');
-      const connection = await Connection.connect({ address: this.sandbox.description.temporalAddress });
-      const client = new Client({ connection });
-      this.defer(() => removeQueue(client, this.queue, this.nodes).finally(() => connection.close()));
-      return client;
-    });
-  }
-
-  /** The package's typed client: far cheaper than the CLI. */
-  client() {
-    return this.#once('client', async () => {
-      const { RebootQueue } = await import('../../dist/client/index.js');
-      const address = this.sandbox.description.temporalAddress;
-      const client = await RebootQueue.connect({ queue: this.queue, address, namespace: 'default' });
-      this.defer(() => client.close());
-      return client;
-    });
-  }
-
-  /** Queues nodes through the typed client. A last argument may hold the request's other fields. */
-  async add(...nodes) {
-    const fields = nodes.at(-1)?.constructor === Object ? nodes.pop() : {};
-    return (await this.client()).add({
-      nodes: nodes.flat().map((node) => this.fleet.nodeName(node)),
-      ...fields,
-    });
-  }
-
-  /** A node's entry, as `describe -o json` has it. */
-  async entry(node) {
-    return (await this.client()).describe(this.fleet.nodeName(node));
-  }
-
-  /**
-   * Waits for a node's entry, and returns it. `wanted` is a status or an outcome, a RegExp that one of its
-   * blockers must match as `kind object message`, or a predicate.
-   */
-  untilEntry(node, wanted, options) {
-    const test = (entry) => {
-      if (typeof wanted === 'function') return wanted(entry);
-      if (typeof wanted === 'string') return [entry.status, entry.outcome].includes(wanted);
-      return entry.blockers.some(({ kind, object, message }) => wanted.test(`${kind} ${object} ${message}`));
-    };
-    return this.#untilRead(`${node}'s entry is ${wanted}`, () => this.entry(node), test, options);
-  }
-
-  /** Waits for the queue's status, and returns it. `wanted` is a state or a predicate. */
-  untilStatus(wanted, options) {
-    const test = typeof wanted === 'function' ? wanted : ({ state }) => state === wanted;
-    return this.#untilRead(
-      `the queue is ${wanted}`,
-      async () => (await this.client()).status(),
-      test,
-      options,
-    );
-  }
-
   /** A proxy in front of the API server, which programs that start from now on go through. */
   apiProxy() {
-    return this.#once('api proxy', async () => {
+    return this.once('api proxy', async () => {
       this.proxies.api = await ApiProxy.start(this.api.credentials.url, this.sandbox.tls());
       this.defer(() => this.proxies.api.close());
       return this.proxies.api;
@@ -198,25 +131,11 @@ export class Fixture extends ClusterFixture {
 
   /** A proxy in front of Temporal, which workers that start from now on go through. */
   temporalProxy() {
-    return this.#once('temporal proxy', async () => {
+    return this.once('temporal proxy', async () => {
       this.proxies.temporal = await TcpProxy.start(this.sandbox.description.temporalAddress);
       this.defer(() => this.proxies.temporal.refuse());
       return this.proxies.temporal;
     });
-  }
-
-  #untilRead(description, read, test, options) {
-    const probe = async () => {
-      const value = await read();
-      if (!test(value)) throw new Error(`it is ${JSON.stringify(value)}`);
-      return value;
-    };
-    return this.until(description, probe, { intervalMs: 200, ...options });
-  }
-
-  #once(key, make) {
-    if (!this.#made.has(key)) this.#made.set(key, make());
-    return this.#made.get(key);
   }
 }
 

@@ -78,4 +78,12 @@ scenarios('the harness', () => {
     await s.until('it is recorded', () => robot.audit.count({ verb: 'list', resource: 'nodes', code: 403 }));
     assert.equal(await s.audit.count(), 0);
   });
+
+  scenario('starts a second cluster that shares no objects with the first', { nodes: 1 }, async (s) => {
+    const { cluster, stop } = await s.sandbox.startCluster();
+    s.defer(stop);
+    const user = await cluster.newUser();
+    assert.deepEqual(await connect(s, user.credentials).list('/api/v1/nodes'), []);
+    await s.until('it keeps an audit log of its own', () => user.audit.count({ resource: 'nodes' }));
+  });
 });

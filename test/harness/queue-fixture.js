@@ -1,0 +1,97 @@
+import { ClusterFixture } from './cluster-fixture.js';
+
+// Imported when first used, so that a test with no queue does not pay for loading Temporal's client.
+const load = (module) => import(`../../dist/${module}.js`);
+
+/** The Temporal half of a scenario: its queue, as clients see it. */
+export class QueueFixture extends ClusterFixture {
+  queue = this.id;
+
+  /** The queue's workflow ID, or that of a node's entry. */
+  workflowId(node) {
+    return `rebootq:${this.queue}${node ? `:${this.fleet.nodeName(node)}` : ''}`;
+  }
+
+  /** Temporal's own client, which can read the queue's payloads. */
+  temporalClient() {
+    return this.once('temporal', async () => {
+      const { connectTemporal } = await load('client/connection');
+      const client = await connectTemporal({
+        connectionOptions: { address: this.#address },
+        namespace: 'default',
+      });
+      this.defer(() => client.connection.close());
+      return client;
+    });
+  }
+
+  /** The package's typed client: far cheaper than the CLI. */
+  client() {
+    return this.once('client', async () => {
+      const { RebootQueue } = await load('client/index');
+      // It runs in this process, and must not pick up the user's own API key or profile.
+      const { TEMPORAL_CONFIG_FILE } = this.sandbox.environment();
+      for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
+      Object.assign(process.env, { TEMPORAL_CONFIG_FILE });
+      const client = await RebootQueue.connect({
+        queue: this.queue,
+        address: this.#address,
+        namespace: 'default',
+      });
+      this.defer(() => client.close());
+      return client;
+    });
+  }
+
+  /** Queues nodes through the typed client. A last argument may hold the request's other fields. */
+  async add(...nodes) {
+    const fields = nodes.at(-1)?.constructor === Object ? nodes.pop() : {};
+    const names = nodes.flat().map((node) => this.fleet.nodeName(node));
+    return (await this.client()).add({ nodes: names, ...fields });
+  }
+
+  /** A node's entry, as `describe -o json` has it. */
+  async entry(node) {
+    return (await this.client()).describe(this.fleet.nodeName(node));
+  }
+
+  /**
+   * Waits for a node's entry, and returns it. `wanted` is a status or an outcome, a RegExp that one of its
+   * blockers must match as `kind object message`, or a predicate.
+   */
+  untilEntry(node, wanted, options) {
+    const test = (entry) => {
+      if (typeof wanted === 'function') return wanted(entry);
+      if (typeof wanted === 'string') return [entry.status, entry.outcome].includes(wanted);
+      return entry.blockers.some(({ kind, object, message }) => wanted.test(`${kind} ${object} ${message}`));
+    };
+    return this.#untilRead(`${node}'s entry is ${wanted}`, () => this.entry(node), test, options);
+  }
+
+  /** Waits for the queue's status, and returns it. `wanted` is a state or a predicate. */
+  untilStatus(wanted, options) {
+    const test = typeof wanted === 'function' ? wanted : ({ state }) => state === wanted;
+    const read = async () => (await this.client()).status();
+    return this.#untilRead(`the queue is ${wanted}`, read, test, options);
+  }
+
+  /** Ends the queue's workflows and schedules with the scenario, after what is started from now on. */
+  removeQueueAtEnd() {
+    const remove = async () =>
+      (await load('sandbox/queue-removal')).removeQueue(this.#address, this.queue, this.nodes);
+    this.once('removal', () => this.defer(remove));
+  }
+
+  get #address() {
+    return this.sandbox.description.temporalAddress;
+  }
+
+  #untilRead(description, read, test, options) {
+    const probe = async () => {
+      const value = await read();
+      if (!test(value)) throw new Error(`it is ${JSON.stringify(value)}`);
+      return value;
+    };
+    return this.until(description, probe, { intervalMs: 200, ...options });
+  }
+}
