@@ -1,6 +1,7 @@
 import { findProgram } from '../worker/programs/find.js';
 import { isOneOf, type Program } from '../worker/programs/program.js';
 import { temporal } from '../worker/programs/temporal.js';
+import { unpackFromApt } from './debian.js';
 
 const KUBERNETES = '1.34.3';
 const ETCD = '3.4.16';
@@ -44,6 +45,16 @@ function prometheus(name: string): Program {
     },
   };
 }
+
+// conda-forge's package has the server alone. Which apt package has promtool depends on the release.
+const promtool: Program = {
+  ...prometheus('promtool'),
+  condaPackage: undefined,
+  source: {
+    title: 'apt',
+    install: (prefix) => unpackFromApt('promtool', ['promtool', 'prometheus'], prefix),
+  },
+};
 
 const etcd: Program = {
   name: 'etcd',
@@ -93,7 +104,7 @@ const PROGRAMS = {
   kubectl: kubernetes('kubectl', 'client'),
   helm,
   prometheus: prometheus('prometheus'),
-  promtool: prometheus('promtool'),
+  promtool,
   'docker-compose': compose,
 };
 

@@ -30,9 +30,10 @@ export async function findProgram(program: Program, options: FindOptions = {}): 
   const { name, version, condaPackage } = program;
   const cache = cacheDirectory(env);
   const condaKey = `conda-${condaPackage}-${version}`;
-  const releaseKey = `release-${name}-${version}`;
+  const ownKey = `${name}-${version}`;
+  const condaSpec = `${condaPackage}=${version}`;
 
-  const kept = cached(cache, condaKey, name) ?? cached(cache, releaseKey, name);
+  const kept = cached(cache, condaKey, name) ?? cached(cache, ownKey, name);
   if (kept) return kept;
 
   const failures: string[] = [];
@@ -41,18 +42,19 @@ export async function findProgram(program: Program, options: FindOptions = {}): 
     failures.push(`${path} does not report version ${program.probe.atLeast.join('.')} or later`);
   }
 
-  const sources = condaClients(env).map((client) => ({
+  const sources = (condaPackage ? condaClients(env) : []).map((client) => ({
     title: `conda-forge, with ${basename(client)}`,
     key: condaKey,
-    install: (prefix: string) => installWithConda(client, program, prefix, env),
+    install: (prefix: string) => installWithConda(client, condaSpec, prefix, env),
   }));
+  if (program.source) sources.push({ ...program.source, key: ownKey });
   const release = program.release(platform);
   if (release) {
     const install = (prefix: string): Promise<void> => installRelease(release, name, prefix);
-    sources.push({ title: new URL(release.url).host, key: releaseKey, install });
+    sources.push({ title: new URL(release.url).host, key: ownKey, install });
   }
   for (const { title, key, install } of sources) {
-    progress(`Fetching ${name} ${version} from ${title}…`);
+    progress(`Fetching ${name} from ${title}…`);
     try {
       return await fillCache(cache, key, name, install);
     } catch (error) {
@@ -61,12 +63,14 @@ export async function findProgram(program: Program, options: FindOptions = {}): 
   }
   if (!release) failures.push(`its makers publish no build for ${platform.os}/${platform.arch}`);
 
+  const byHand = `micromamba create -y -p "${cache}/${condaKey}" -c conda-forge ${condaSpec}`;
   throw new MissingProgramError(
     [
       `Could not find or fetch ${name}:`,
       ...failures.map((failure) => `  - ${failure}`),
-      'Put it on PATH, or install micromamba and run:',
-      `  micromamba create -y -p "${cache}/${condaKey}" -c conda-forge ${condaPackage}=${version}`,
+      condaPackage
+        ? `Put it on PATH, or install micromamba and run:\n  ${byHand}`
+        : `Put version ${program.probe.atLeast.join('.')} or later on PATH.`,
     ].join('\n'),
   );
 }

@@ -19,8 +19,10 @@ export interface Program {
   name: string;
   /** The version that is fetched. */
   version: string;
-  /** The conda-forge package that has it at that version. */
-  condaPackage: string;
+  /** The conda-forge package that has it at that version, if one does. */
+  condaPackage?: string;
+  /** Another way to leave it as `<prefix>/bin/<name>`, tried before its makers' releases. */
+  source?: { title: string; install: (prefix: string) => Promise<void> };
   /** How to tell whether a copy on `PATH` will do. `pattern` captures the major and the minor version. */
   probe: { args: string[]; pattern: RegExp; atLeast: [major: number, minor: number] };
   /** The makers' build for a platform, if they have one. */

@@ -81,7 +81,7 @@ describe('finding a program', () => {
     assert.match(versionAt(path), /--override-channels -c conda-forge tool-kit=2\.5\.0$/);
     install('first/tool', toolOf('3.0.0'));
     assert.equal(await find(), path);
-    assert.deepEqual(lines, ['Fetching tool 2.5.0 from conda-forge, with micromamba…']);
+    assert.deepEqual(lines, ['Fetching tool from conda-forge, with micromamba…']);
   });
 
   test('falls back on the makers when conda fails', async (t) => {
