@@ -3,6 +3,8 @@ import {
   Connection,
   defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
+  type ClientOptions,
+  type ConnectionLike,
   type Metadata,
   type TLSConfig,
 } from '@temporalio/client';
@@ -73,23 +75,32 @@ function checkAddress(address: string): string {
   return `${host}:${port}`;
 }
 
-/** Connects, and proves that the namespace can be used. Close it with `client.connection.close()`. */
-export async function connectTemporal({ connectionOptions, namespace }: TemporalConfig): Promise<Client> {
+/**
+ * Connects, and proves that the namespace can be used. Close it with `client.connection.close()`.
+ * `retry: false` is for a caller that repeats failed calls itself.
+ */
+export async function connectTemporal(
+  { connectionOptions, namespace }: TemporalConfig,
+  { retry = true } = {},
+): Promise<Client> {
   let proven = false;
   const retries = defaultGrpcRetryOptions({ maxIntervalMs: () => 1000 });
   const retrying = makeGrpcRetryInterceptor({
     ...retries,
     // Retries of the first call would bury its cause under "deadline exceeded".
     retryableDecider: (attempt, status) =>
-      (proven || attempt < 3) && retries.retryableDecider(attempt, status),
+      (proven ? retry : attempt < 3) && retries.retryableDecider(attempt, status),
   });
   let connection: Connection | undefined;
   try {
     connection = Connection.lazy({
       ...connectionOptions,
       interceptors: [retrying],
-      // By default gRPC waits up to two minutes before it looks for a restarted server.
-      channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
+      channelArgs: {
+        // By default gRPC waits up to two minutes before it looks for a restarted server.
+        'grpc.max_reconnect_backoff_ms': 2000,
+        'grpc.max_receive_message_length': 128 * 1024 * 1024,
+      },
     });
     const { workflowService } = connection;
     await connection.withDeadline(Date.now() + CONNECT_TIMEOUT, () =>
@@ -101,5 +112,14 @@ export async function connectTemporal({ connectionOptions, namespace }: Temporal
     throw connectionError(error, { address, namespace, tls: Boolean(tls) });
   }
   proven = true;
-  return new Client({ connection, namespace, dataConverter: { payloadCodecs: [compression] } });
+  return clientOn(connection, namespace);
+}
+
+/** A client that can read and write the queue's payloads. */
+export function clientOn(
+  connection: ConnectionLike,
+  namespace: string,
+  workflow?: ClientOptions['workflow'],
+): Client {
+  return new Client({ connection, namespace, workflow, dataConverter: { payloadCodecs: [compression] } });
 }

@@ -3,7 +3,6 @@ import { ConnectionError } from './errors.js';
 
 /** The gRPC status codes that are told apart here. */
 export const GRPC = {
-  cancelled: 1,
   deadlineExceeded: 4,
   notFound: 5,
   permissionDenied: 7,
@@ -31,7 +30,16 @@ export interface Endpoint {
 
 /** Says why a call did not get through to Temporal, and what to check. */
 export function connectionError(cause: unknown, endpoint: Endpoint): ConnectionError {
+  if (grpcStatus(cause)?.code === GRPC.notFound) return namespaceError(cause, endpoint);
   return new ConnectionError(explain(cause, endpoint), { cause });
+}
+
+/** Says that the namespace does not exist, and how to make it. */
+export function namespaceError(cause: unknown, { address, namespace }: Endpoint): ConnectionError {
+  return new ConnectionError(
+    `Temporal at ${address} has no namespace "${namespace}".\nCheck TEMPORAL_NAMESPACE (or --namespace), or create it: temporal operator namespace create -n ${namespace}`,
+    { cause },
+  );
 }
 
 const CHECK_ADDRESS = 'Check that it runs, and that TEMPORAL_ADDRESS (or --address) names its gRPC port.';
@@ -46,9 +54,6 @@ function explain(error: unknown, { address, namespace, tls }: Endpoint): string 
   const unreachable = (why: string, advice: string): string =>
     `Cannot reach Temporal at ${address}: ${why}.\n${advice}`;
 
-  if (code === GRPC.notFound) {
-    return `Temporal at ${address} has no namespace "${namespace}".\nCheck TEMPORAL_NAMESPACE (or --namespace), or create it: temporal operator namespace create -n ${namespace}`;
-  }
   if (code === GRPC.unauthenticated || code === GRPC.permissionDenied) {
     return `Temporal at ${address} refused the credentials for namespace "${namespace}": ${detail}.\nCheck TEMPORAL_API_KEY or the client certificate, and the namespace's name.`;
   }

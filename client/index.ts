@@ -1,0 +1,23 @@
+export { RebootQueue, type ConnectOptions, type QueueOptions } from './reboot-queue.js';
+export { ConnectionError, InputError, NoWorkerError, RebootqError, TimeoutError } from './errors.js';
+
+export type { Blocker, BlockerKind } from '../policy/blocker.js';
+export type { Outcome, Status } from '../policy/queue/entry.js';
+export type { QueueState } from '../policy/queue/head.js';
+export type { AddResult, RetryResult, Warning } from '../workflows/contract/messages.js';
+export type { AddOptions } from './operations/add.js';
+export type { CancelOptions, CancelResult } from './operations/cancel.js';
+export type { EntryDetail } from './operations/describe.js';
+export type { ListOptions } from './operations/list.js';
+export type { SwitchResult } from './operations/pause.js';
+export type { RecoverResult } from './operations/recover.js';
+export type { ReportOptions } from './operations/report.js';
+export type { Entries } from './operations/retry.js';
+export type { StaleOptions } from './operations/context.js';
+export type { Nodes } from './operations/target.js';
+export type { WaitTarget, WaitOptions, WaitResult } from './operations/wait.js';
+export type { Snapshot, WatchOptions } from './operations/watch.js';
+export type { EntryView } from './views/entry.js';
+export type { ReportedEntry, ReportView } from './views/report.js';
+export type { QueueView, SharedBlocker, StatusView } from './views/status.js';
+export type { StepView, Story } from './views/story.js';

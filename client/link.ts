@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Connection, WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
+import { NamespaceNotFoundError } from '@temporalio/common';
+import { queueWorkflowId } from '../workflows/contract/names.js';
+import { clientOn } from './connection.js';
+import { RebootqError } from './errors.js';
+import { connectionError, GRPC, grpcStatus, namespaceError, type Endpoint } from './grpc-failure.js';
+
+export interface CallOptions {
+  /** Milliseconds for all attempts together. */
+  timeout?: number;
+  signal?: AbortSignal;
+  /** Which errors are worth another attempt, besides a busy or absent server. */
+  again?: (error: unknown) => boolean;
+}
+
+const BUSY: unknown[] = [GRPC.unavailable, GRPC.resourceExhausted, GRPC.aborted];
+const PAUSE = 200;
+
+/** The line to one queue in Temporal. Every call through it has a deadline. */
+export class Link {
+  readonly temporal: Client;
+  readonly endpoint: Endpoint;
+  readonly workflow: WorkflowHandle;
+
+  constructor(
+    { connection, options }: Client,
+    readonly queue: string,
+    readonly requestTimeout: number,
+  ) {
+    // A closed run would answer queries too, with a state that its successor has moved on from.
+    this.temporal = clientOn(connection, options.namespace, { queryRejectCondition: 'NOT_OPEN' });
+    const address = connection instanceof Connection ? connection.options.address : 'its address';
+    this.endpoint = { address, namespace: options.namespace };
+    this.workflow = this.temporal.workflow.getHandle(queueWorkflowId(queue));
+  }
+
+  /** Makes a call that is safe to repeat. A failure is put in the operator's words. */
+  async call<T>(request: () => Promise<T>, options?: CallOptions): Promise<T> {
+    try {
+      return await this.persist(request, options);
+    } catch (error) {
+      options?.signal?.throwIfAborted();
+      throw this.explain(error);
+    }
+  }
+
+  /** As `call`, but undefined if the workflow does not exist or, for a signal, has closed. */
+  ifFound<T>(request: () => Promise<T>): Promise<T | undefined> {
+    return this.call(() =>
+      request().catch((error: unknown) => {
+        if (error instanceof WorkflowNotFoundError) return undefined;
+        throw error;
+      }),
+    );
+  }
+
+  /** Sends a signal. False if no run was open to take it. */
+  async send(signal: () => Promise<void>): Promise<boolean> {
+    return (await this.ifFound(() => signal().then(() => true))) ?? false;
+  }
+
+  /** As `call`, but throws the last attempt's own error. */
+  async persist<T>(request: () => Promise<T>, options: CallOptions = {}): Promise<T> {
+    const { timeout = this.requestTimeout, signal, again } = options;
+    const deadline = Date.now() + timeout;
+    for (;;) {
+      signal?.throwIfAborted();
+      // The SDK never takes its listener off a signal, so each attempt gets one of its own.
+      const attempt = new AbortController();
+      const abort = (): void => attempt.abort();
+      signal?.addEventListener('abort', abort);
+      try {
+        return await this.temporal.withAbortSignal(attempt.signal, () =>
+          this.temporal.withDeadline(deadline, request),
+        );
+      } catch (error) {
+        const passing = BUSY.includes(grpcStatus(error)?.code) || again?.(error);
+        if (!passing || Date.now() + 2 * PAUSE > deadline) throw error;
+      } finally {
+        signal?.removeEventListener('abort', abort);
+      }
+      await sleep(PAUSE, undefined, { signal });
+    }
+  }
+
+  /** An error from Temporal's client, in the operator's words. */
+  explain(error: unknown): unknown {
+    if (error instanceof NamespaceNotFoundError) return namespaceError(error, this.endpoint);
+    const status = grpcStatus(error);
+    if (!status) return error;
+    const cutOff: number[] = [
+      GRPC.unavailable,
+      GRPC.deadlineExceeded,
+      GRPC.unauthenticated,
+      GRPC.permissionDenied,
+    ];
+    if (cutOff.includes(status.code)) return connectionError(error, this.endpoint);
+    return new RebootqError(`Temporal at ${this.endpoint.address} refused a request: ${status.details}`, {
+      cause: error,
+    });
+  }
+}

@@ -1,0 +1,69 @@
+import { InputError } from '../errors.js';
+import { entryKey, listRuns, runsOfNode, type Run } from '../records.js';
+import { uiPath } from '../ui-link.js';
+import { viewOfEntry, viewOfRecord, type EntryView } from '../views/entry.js';
+import { recordFromQueue, storyOf, type Story } from '../views/story.js';
+import { latestByNode, noEntryError, readOrWarn, type Context, type StaleOptions } from './context.js';
+import { namesOf } from './target.js';
+
+/** An entry as `describe` gives it. */
+export interface EntryDetail extends EntryView, Story {
+  /** Its place among the queued entries, from 1. A node that cannot go yet is passed over. */
+  position: number | null;
+  /** Its workflow's page in Temporal's UI, if the UI's address is known and the workflow has started. */
+  uiUrl: string | null;
+  /** The same without the UI's address. */
+  uiPath: string | null;
+}
+
+/** A node's open entry, or else its last. */
+export async function describe(context: Context, name: string, options: StaleOptions): Promise<EntryDetail> {
+  const { link } = context;
+  const [node, other] = namesOf(name);
+  if (node === undefined || other !== undefined) throw new InputError('Name one node to describe.');
+  const reading = await readOrWarn(context, options);
+  const runs = await runsOfNode(link, node);
+  const known = reading && latestByNode(reading.mirror);
+  const entry = known?.get(node);
+
+  if (reading && entry) {
+    const { mirror, now } = reading;
+    const run = runs.find(({ record }) => entryKey(record.ticket) === entryKey(entry));
+    const position = mirror.open.filter(({ status }) => status === 'queued').indexOf(entry) + 1;
+    return {
+      ...viewOfEntry(link.queue, entry, mirror.head),
+      ...storyOf(run?.record ?? recordFromQueue(entry), now),
+      position: position || null,
+      ...linksTo(context, run, viewOfEntry(link.queue, entry, mirror.head)),
+    };
+  }
+
+  // An entry that the running queue does not hold is not open, whatever its record says.
+  const run = runs.find(({ record }) => !reading || record.status === 'dequeued');
+  if (!run) {
+    const names = [...(known?.keys() ?? [])];
+    if (names.length === 0)
+      names.push(
+        ...(await listRuns(link, { since: Date.now() - DAY })).map(({ record }) => record.ticket.node),
+      );
+    throw noEntryError([node], names, '`rebootq list --all` shows every entry that Temporal still keeps.');
+  }
+  const view = viewOfRecord(link.queue, run.record);
+  return { ...view, ...storyOf(run.record, Date.now()), position: null, ...linksTo(context, run, view) };
+}
+
+const DAY = 24 * 3600_000;
+
+function linksTo(
+  { link, uiUrl }: Context,
+  run: Run | undefined,
+  { workflowId }: EntryView,
+): Pick<EntryDetail, 'uiUrl' | 'uiPath'> {
+  if (!run) return { uiUrl: null, uiPath: null };
+  const path = uiPath(
+    link.endpoint.namespace,
+    workflowId,
+    run.closedAt === undefined ? undefined : run.runId,
+  );
+  return { uiUrl: uiUrl === undefined ? null : uiUrl + path, uiPath: path };
+}

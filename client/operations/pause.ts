@@ -1,0 +1,57 @@
+import type { Head, Stop } from '../../policy/queue/head.js';
+import { pauseSignal, resumeSignal } from '../../workflows/contract/messages.js';
+import { pauseSchema } from '../../workflows/contract/schemas.js';
+import { NoWorkerError, RebootqError } from '../errors.js';
+import { viewOfQueue, type QueueView } from '../views/status.js';
+import { checked, type Context } from './context.js';
+
+/**
+ * What came of a pause or a resume. With no worker it is not confirmed, but Temporal has recorded it,
+ * and it takes effect before anything else when a worker starts.
+ */
+export type SwitchResult = { confirmed: true; queue: QueueView } | { confirmed: false };
+
+const ATTEMPTS = 3;
+
+/** Signals the queue until it shows the effect. A run that is being replaced takes no signal, or drops it. */
+async function deliver(
+  { link, reader }: Context,
+  signal: () => Promise<void>,
+  shows: (head: Head) => boolean,
+): Promise<SwitchResult> {
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const sent = await link.send(signal);
+    const reading = await reader.tryRead();
+    if (reading instanceof NoWorkerError) {
+      if (sent) return { confirmed: false };
+      throw reading;
+    }
+    if (sent && shows(reading.mirror.head))
+      return { confirmed: true, queue: viewOfQueue(link.queue, reading) };
+  }
+  throw new RebootqError(
+    'The queue does not show the change. Someone may be undoing it: see `rebootq status`.',
+  );
+}
+
+/** Starts no more drains and runs no more reboot commands. Nodes that are down are seen home. */
+export async function pause(context: Context, options: { reason?: string }): Promise<SwitchResult> {
+  const message = checked(pauseSchema, options);
+  const signal = (): Promise<void> => context.link.workflow.signal(pauseSignal, message);
+  return deliver(context, signal, ({ paused }) => paused !== undefined);
+}
+
+/** Lifts a pause and clears a halt. */
+export async function resume(context: Context): Promise<SwitchResult> {
+  const { link, reader } = context;
+  const signal = (): Promise<void> => link.workflow.signal(resumeSignal);
+  const before = await reader.tryRead();
+  if (before instanceof NoWorkerError) {
+    if (await link.send(signal)) return { confirmed: false };
+    throw before;
+  }
+  const { paused, halted } = before.mirror.head;
+  // A stop that has come about since is not this call's to lift.
+  const lifted = (old?: Stop, present?: Stop): boolean => present === undefined || present.at !== old?.at;
+  return deliver(context, signal, (head) => lifted(paused, head.paused) && lifted(halted, head.halted));
+}

@@ -1,0 +1,71 @@
+import pLimit from 'p-limit';
+import { parseDuration } from '../../policy/duration.js';
+import type { Entry } from '../../policy/queue/entry.js';
+import { InputError } from '../errors.js';
+import type { Link } from '../link.js';
+import { entryKey, latestRun, listRuns, runsByEntry, type Run } from '../records.js';
+import { viewOfEntry, viewOfRecord } from '../views/entry.js';
+import { lastRollout, viewOfReport, type ReportedEntry, type ReportView } from '../views/report.js';
+import { recordFromQueue, storyOf } from '../views/story.js';
+import { readOrWarn, type Context, type StaleOptions } from './context.js';
+
+export interface ReportOptions extends StaleOptions {
+  /** Every entry that Temporal still keeps. The default is the present roll-out, or the last. */
+  all?: boolean;
+  /** The entries added since a time (`2026-12-01`, or RFC 3339), or within a duration such as `12h`. */
+  since?: Date | string;
+}
+
+/** The listing is behind only for entries that have just moved, and those are few. */
+const MOST_LOOKUPS = 100;
+/** Allows for a worker's clock that differs from Temporal's. */
+const SKEW = 60_000;
+
+function timeOf(since: Date | string): number {
+  if (typeof since === 'string' && !/^\d{4}-\d\d-\d\d/.test(since)) return Date.now() - parseDuration(since);
+  const time = new Date(since).getTime();
+  if (Number.isNaN(time))
+    throw new InputError('--since takes a duration such as 12h, or a time such as 2026-12-01T09:00:00Z.');
+  return time;
+}
+
+/** What happened: time per node and step, and what blocked longest. */
+export async function report(context: Context, options: ReportOptions): Promise<ReportView> {
+  const { link } = context;
+  const chosen = options.all ? 0 : options.since === undefined ? undefined : timeOf(options.since);
+  const reading = await readOrWarn(context, options);
+  const now = reading?.now ?? Date.now();
+  const since = chosen ?? (reading?.mirror.head.rollout.addedAt || undefined);
+  const held = [...(reading?.mirror.entries.values() ?? [])].filter(({ addedAt }) => addedAt >= (since ?? 0));
+  const runs = runsByEntry(await listRuns(link, { since: since ? since - SKEW : undefined }));
+  await catchUp(link, held, runs);
+
+  const entries = new Map<string, ReportedEntry>();
+  for (const [key, { record, closedAt }] of runs) {
+    const counts = record.status === 'dequeued' || (!reading && closedAt === undefined);
+    if (counts && record.ticket.addedAt >= (since ?? 0))
+      entries.set(key, { ...viewOfRecord(link.queue, record), ...storyOf(record, now) });
+  }
+  if (reading) {
+    for (const entry of held) {
+      const record = runs.get(entryKey(entry))?.record ?? recordFromQueue(entry);
+      entries.set(entryKey(entry), {
+        ...viewOfEntry(link.queue, entry, reading.mirror.head),
+        ...storyOf(record, now),
+      });
+    }
+  }
+  const all = [...entries.values()];
+  return viewOfReport(link.queue, since === undefined ? lastRollout(all, now) : all, now);
+}
+
+/** Reads directly the records that the listing has not caught up with. */
+async function catchUp(link: Link, held: Entry[], runs: Map<string, Run>): Promise<void> {
+  const behind = held.filter(
+    (entry) => entry.started && runs.get(entryKey(entry))?.record.status !== entry.status,
+  );
+  await pLimit(8).map(behind.slice(0, MOST_LOOKUPS), async (entry) => {
+    const run = await latestRun(link, entry.node);
+    if (run && entryKey(run.record.ticket) === entryKey(entry)) runs.set(entryKey(entry), run);
+  });
+}

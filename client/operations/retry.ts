@@ -1,0 +1,23 @@
+import { randomUUID } from 'node:crypto';
+import { retryUpdate, type RetryResult } from '../../workflows/contract/messages.js';
+import { retrySchema } from '../../workflows/contract/schemas.js';
+import { RebootqError } from '../errors.js';
+import { checked, type Context } from './context.js';
+import { targetOf, type Nodes } from './target.js';
+import { update } from './update.js';
+
+/** Entries by their nodes' names, or all that are open. */
+export type Entries = Exclude<Nodes, { selector: string }>;
+
+/** Ends back-offs now. For a named node that is overdue, runs the reboot command again. */
+export async function retry(context: Context, entries: Entries): Promise<RetryResult[]> {
+  const { target } = checked(retrySchema, { target: targetOf(entries) });
+  const updateId = randomUUID();
+  const results = await update(context, (deadline) =>
+    context.link.workflow.executeUpdate(retryUpdate, { args: [{ target, deadline }], updateId }),
+  );
+  if (results) return results;
+  throw new RebootqError(
+    'The queue did not answer in time, and the request has lapsed.\nBefore you retry again, see with `rebootq describe NODE` whether this one was carried out.',
+  );
+}

@@ -1,0 +1,28 @@
+import type { Target } from '../../workflows/contract/schemas.js';
+import { InputError } from '../errors.js';
+import { normaliseNodeNames } from '../node-list.js';
+
+/** Nodes by name or address, by label selector, or all members. */
+export type Nodes =
+  string | readonly string[] | { nodes: readonly string[] } | { selector: string } | { all: true };
+
+/** Names in the form in which the queue knows them. At least one. */
+export function namesOf(nodes: string | readonly string[]): string[] {
+  const names = normaliseNodeNames([nodes].flat());
+  if (names.length === 0) throw new InputError('No nodes are named. For every node, use --all.');
+  return names;
+}
+
+const isList = (nodes: Nodes): nodes is string | readonly string[] =>
+  typeof nodes === 'string' || Array.isArray(nodes);
+
+/** The contract's form of a choice of nodes. Nothing that is empty is taken to mean all. */
+export function targetOf(nodes: Nodes): Target {
+  if (isList(nodes)) return { nodes: namesOf(nodes) };
+  if (Object.keys(nodes).length !== 1) throw new InputError('Name nodes in one way: nodes, selector or all.');
+  if ('nodes' in nodes) return { nodes: namesOf(nodes.nodes) };
+  if ('selector' in nodes && !nodes.selector?.trim()) {
+    throw new InputError('The selector is empty; is a shell variable unset? For every node, use --all.');
+  }
+  return nodes;
+}

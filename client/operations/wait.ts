@@ -1,0 +1,171 @@
+import pLimit from 'p-limit';
+import { listSome } from '../../policy/blocker.js';
+import { formatDuration, parseDuration } from '../../policy/duration.js';
+import { inOrder, type Ticket } from '../../policy/queue/entry.js';
+import type { Mirror } from '../../policy/queue/mirror.js';
+import { InputError, RebootqError, TimeoutError } from '../errors.js';
+import type { Link } from '../link.js';
+import type { Reading } from '../queue-reader.js';
+import { entryKey, listRuns, runsByEntry, runsOfNode } from '../records.js';
+import { viewOfEntry, viewOfRecord, type EntryView } from '../views/entry.js';
+import { viewOfQueue } from '../views/status.js';
+import type { Entries } from './retry.js';
+import { latestByNode, noEntryError, type Context } from './context.js';
+import { targetOf } from './target.js';
+import type { Snapshot } from './watch.js';
+
+/** Entries by their nodes' names or by index, or all until the queue is empty. */
+export type WaitTarget = Entries | { indexes: readonly number[] };
+
+export interface WaitOptions {
+  /** Milliseconds, or a duration such as `90s`. Then `TimeoutError` is thrown. Zero looks once. */
+  timeout?: number | string;
+  /** Called with the awaited entries once a second or more often. */
+  onProgress?: (snapshot: Snapshot) => void;
+  signal?: AbortSignal;
+}
+
+export interface WaitResult {
+  /** Every entry has ended as `rebooted` or `skipped`, and the queue did not halt. */
+  ok: boolean;
+  /** Why the queue halted, if that ended the wait. */
+  halted: string | null;
+  entries: EntryView[];
+}
+
+/** Timers overflow past this, which is 24 days. */
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+/** Past this many nodes, one listing is faster than a look-up for each. */
+const MOST_LOOKUPS = 50;
+
+/** The entries that a wait is for, by `entryKey`, as they were last seen. */
+type Followed = Map<string, { ticket: Ticket; view: EntryView }>;
+
+/** Waits until the entries have ended or the queue halts. Once begun, it rides out restarts. */
+export async function wait(
+  { link, reader }: Context,
+  awaited: WaitTarget,
+  options: WaitOptions,
+): Promise<WaitResult> {
+  const timeout = typeof options.timeout === 'string' ? parseDuration(options.timeout) : options.timeout;
+  const limited = timeout !== undefined && timeout <= LONGEST_TIMEOUT;
+  const timer = limited ? AbortSignal.timeout(Math.max(0, Math.ceil(timeout))) : undefined;
+  const signal = AbortSignal.any([timer, options.signal].filter((one) => one !== undefined));
+  const target = typeof awaited === 'object' && 'indexes' in awaited ? awaited : targetOf(awaited);
+  if ('selector' in target) throw new InputError('Name the nodes to wait for, or wait for all.');
+
+  const first = await reader.read(options.signal);
+  const haltBefore = first.mirror.head.halted?.at;
+  const followed: Followed = 'all' in target ? new Map() : await resolve(link, first.mirror, target);
+  const look = async (reading: Reading): Promise<[Snapshot, WaitResult | undefined]> => {
+    const { head } = reading.mirror;
+    const queue = viewOfQueue(link.queue, reading);
+    const entries = await refresh(link, reading.mirror, followed, 'all' in target);
+    const open = entries.some(({ status }) => status !== 'dequeued');
+    const halted = head.halted && (open || head.halted.at !== haltBefore) ? head.halted.reason : null;
+    const ok =
+      halted === null && entries.every(({ outcome }) => outcome === 'rebooted' || outcome === 'skipped');
+    return [{ queue, entries }, open && halted === null ? undefined : { ok, halted, entries }];
+  };
+
+  let [snapshot, result] = await look(first);
+  options.onProgress?.(snapshot);
+  if (result) return result;
+  try {
+    const turns = reader.follow(signal);
+    while (!result) {
+      const { value: turn } = await turns.next();
+      if ('mirror' in turn) [snapshot, result] = await look(turn);
+      else snapshot = { ...snapshot, interruption: turn.interruption };
+      options.onProgress?.(snapshot);
+    }
+    return result;
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    throw timer?.aborted ? timedOut(timeout ?? 0, snapshot) : error;
+  }
+}
+
+function timedOut(timeout: number, { entries, interruption }: Snapshot): TimeoutError {
+  const open = entries.filter(({ status }) => status !== 'dequeued').map(({ node }) => node);
+  const next =
+    interruption?.message ?? 'Nothing was cancelled. `rebootq status` shows what the queue waits for.';
+  return new TimeoutError(
+    `Gave up after ${formatDuration(timeout)}: ${listSome(open)} ${open.length === 1 ? 'has' : 'have'} not ended.\n${next}`,
+  );
+}
+
+/** The entries that are meant. One that has ended already counts, so that its outcome is given. */
+async function resolve(
+  link: Link,
+  mirror: Mirror,
+  target: { nodes: string[] } | { indexes: readonly number[] },
+): Promise<Followed> {
+  const byName = 'nodes' in target;
+  const wanted: readonly (string | number)[] = byName ? target.nodes : target.indexes;
+  const known: ReadonlyMap<string | number, Ticket> = byName ? latestByNode(mirror) : mirror.entries;
+  const missing = wanted.filter((one) => !known.has(one));
+  const ended = [...(await endedEntries(link, missing)).values()].sort(
+    (a, b) => a.ticket.addedAt - b.ticket.addedAt,
+  );
+  const past = new Map(ended.map((one) => [byName ? one.ticket.node : one.ticket.index, one]));
+  const unknown = missing.filter((one) => !past.has(one));
+  if (unknown.length > 0) {
+    const names = unknown.map((one) => (byName ? String(one) : `Entry ${one}`));
+    throw noEntryError(
+      names,
+      latestByNode(mirror).keys(),
+      '`rebootq list --all` shows every entry that Temporal still keeps.',
+    );
+  }
+  const followed: Followed = new Map();
+  for (const one of wanted) {
+    const entry = mirror.entries.get(known.get(one)?.index ?? -1);
+    const found = entry
+      ? { ticket: entry, view: viewOfEntry(link.queue, entry, mirror.head) }
+      : past.get(one);
+    if (found) followed.set(entryKey(found.ticket), found);
+  }
+  return followed;
+}
+
+/** Ended entries from their workflows' records: at least those of these nodes or indexes. */
+async function endedEntries(link: Link, wanted: readonly (string | number)[]): Promise<Followed> {
+  const few = wanted.length <= MOST_LOOKUPS && wanted.every((one) => typeof one === 'string');
+  const runs = few
+    ? (await pLimit(8).map(wanted, (node) => runsOfNode(link, node))).flat()
+    : await listRuns(link);
+  return new Map(
+    [...runsByEntry(runs)]
+      .filter(([, { record }]) => record.status === 'dequeued')
+      .map(([key, { record }]) => [key, { ticket: record.ticket, view: viewOfRecord(link.queue, record) }]),
+  );
+}
+
+/** Brings the followed entries up to date, and gives them in order. */
+async function refresh(link: Link, mirror: Mirror, followed: Followed, all: boolean): Promise<EntryView[]> {
+  const held = new Set<string>();
+  for (const entry of mirror.entries.values()) {
+    const key = entryKey(entry);
+    held.add(key);
+    if (followed.has(key) || (all && entry.status !== 'dequeued')) {
+      followed.set(key, { ticket: entry, view: viewOfEntry(link.queue, entry, mirror.head) });
+    }
+  }
+  // The queue forgets an entry a minute after its end, and an interruption can last longer.
+  const forgotten = [...followed].filter(([key, { view }]) => view.status !== 'dequeued' && !held.has(key));
+  const ended = await endedEntries(
+    link,
+    forgotten.map(([, { ticket }]) => ticket.node),
+  );
+  for (const [key, { ticket }] of forgotten) {
+    const found = ended.get(key);
+    if (found) followed.set(key, found);
+    else if (!mirror.head.halted) {
+      throw new RebootqError(
+        `The queue no longer holds the entry for ${ticket.node}, and no record tells how it ended. It was cancelled before its workflow started, or Temporal has lost its data.\nSee \`rebootq status\`.`,
+      );
+    }
+  }
+  return [...followed.values()].sort((a, b) => inOrder(a.ticket, b.ticket)).map(({ view }) => view);
+}

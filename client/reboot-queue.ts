@@ -1,0 +1,141 @@
+import type { Client } from '@temporalio/client';
+import { parseDuration } from '../policy/duration.js';
+import type { AddResult, RetryResult } from '../workflows/contract/messages.js';
+import { connectTemporal, loadConnection, type ConnectionOverrides } from './connection.js';
+import { InputError } from './errors.js';
+import { Link } from './link.js';
+import { add, type AddOptions } from './operations/add.js';
+import { cancel, type CancelOptions, type CancelResult } from './operations/cancel.js';
+import { describe, type EntryDetail } from './operations/describe.js';
+import { list, type ListOptions } from './operations/list.js';
+import { pause, resume, type SwitchResult } from './operations/pause.js';
+import { recover, type RecoverResult } from './operations/recover.js';
+import { report, type ReportOptions } from './operations/report.js';
+import { retry, type Entries } from './operations/retry.js';
+import type { Context, StaleOptions } from './operations/context.js';
+import { status } from './operations/status.js';
+import type { Nodes } from './operations/target.js';
+import { wait, type WaitTarget, type WaitOptions, type WaitResult } from './operations/wait.js';
+import { watch, type Snapshot, type WatchOptions } from './operations/watch.js';
+import { resolveQueueName } from './queue-name.js';
+import { QueueReader } from './queue-reader.js';
+import { resolveUiUrl } from './ui-link.js';
+import type { EntryView } from './views/entry.js';
+import type { ReportView } from './views/report.js';
+import type { StatusView } from './views/status.js';
+
+export interface QueueOptions {
+  /** The default is `REBOOTQ_QUEUE`, or else `default`. */
+  queue?: string;
+  /** The address of Temporal's UI, for links. The default is `REBOOTQ_UI_URL`. */
+  uiUrl?: string;
+  /** How long to wait for an answer: milliseconds, or a duration. The default is `REBOOTQ_REQUEST_TIMEOUT`, or else `7s`. */
+  requestTimeout?: number | string;
+}
+
+export type ConnectOptions = QueueOptions & ConnectionOverrides;
+
+function resolveRequestTimeout(given: number | string = process.env.REBOOTQ_REQUEST_TIMEOUT || '7s'): number {
+  const timeout = typeof given === 'string' ? parseDuration(given) : given;
+  if (timeout >= 1000 && timeout <= 3_600_000) return timeout;
+  throw new InputError('The request timeout must be from 1s to 1h.');
+}
+
+/**
+ * A reboot queue, reached through Temporal. It needs no Kubernetes credentials.
+ * Wrong input throws `InputError`. Any other failure throws a `RebootqError` that names the cause.
+ */
+export class RebootQueue {
+  private readonly context: Context;
+  private ownsConnection = false;
+
+  /** Uses the connection and namespace of a Temporal client that you have, and leaves it open on `close`. */
+  constructor(temporal: Client, { queue, uiUrl, requestTimeout }: QueueOptions = {}) {
+    const link = new Link(temporal, resolveQueueName(queue), resolveRequestTimeout(requestTimeout));
+    this.context = { link, reader: new QueueReader(link), uiUrl: resolveUiUrl(uiUrl, link.endpoint.address) };
+  }
+
+  /** Connects to Temporal, which is found as its own CLI finds it. */
+  static async connect(options: ConnectOptions = {}): Promise<RebootQueue> {
+    const name = resolveQueueName(options.queue);
+    const temporal = await connectTemporal(loadConnection(options), { retry: false });
+    try {
+      const queue = new RebootQueue(temporal, { ...options, queue: name });
+      queue.ownsConnection = true;
+      return queue;
+    } catch (error) {
+      await temporal.connection.close();
+      throw error;
+    }
+  }
+
+  /** The queue's name. */
+  get name(): string {
+    return this.context.link.queue;
+  }
+
+  /** Queues all of the nodes or none. A node that is queued already is left as it is. */
+  add(nodes: Nodes, options: AddOptions = {}): Promise<AddResult> {
+    return add(this.context, nodes, options);
+  }
+
+  /** The open entries, in order. */
+  list(options: ListOptions = {}): Promise<EntryView[]> {
+    return list(this.context, options);
+  }
+
+  /** The entries again and again, until the loop is left or `signal` aborts. It rides out restarts. */
+  watch(options: WatchOptions = {}): AsyncGenerator<Snapshot, void> {
+    return watch(this.context, options);
+  }
+
+  /** A node's open entry, or else its last, with its steps. */
+  describe(node: string, options: StaleOptions = {}): Promise<EntryDetail> {
+    return describe(this.context, node, options);
+  }
+
+  /** Whether the queue runs and why not, with its progress and its workers. */
+  status(): Promise<StatusView> {
+    return status(this.context);
+  }
+
+  /** Cancels all of the entries, or none if one is unknown, and waits a few seconds for them to end. */
+  cancel(entries: Entries | { index: number }, options: CancelOptions = {}): Promise<CancelResult> {
+    return cancel(this.context, entries, options);
+  }
+
+  /** Starts no more drains and runs no more reboot commands. Nodes that are down are seen home. */
+  pause(options: { reason?: string } = {}): Promise<SwitchResult> {
+    return pause(this.context, options);
+  }
+
+  /** Lifts a pause and clears a halt. */
+  resume(): Promise<SwitchResult> {
+    return resume(this.context);
+  }
+
+  /** Ends back-offs now. For a named node that is overdue, runs the reboot command again. */
+  retry(entries: Entries): Promise<RetryResult[]> {
+    return retry(this.context, entries);
+  }
+
+  /** Waits until the entries have ended or the queue halts. Check `ok` in the result. */
+  wait(entries: WaitTarget = { all: true }, options: WaitOptions = {}): Promise<WaitResult> {
+    return wait(this.context, entries, options);
+  }
+
+  /** What happened: time per node and step, and what blocked longest. */
+  report(options: ReportOptions = {}): Promise<ReportView> {
+    return report(this.context, options);
+  }
+
+  /** After the loss of Temporal's database: queues again the nodes that waited, and resumes. */
+  recover(options: { dryRun?: boolean } = {}): Promise<RecoverResult> {
+    return recover(this.context, options);
+  }
+
+  /** Closes the connection, if `connect` opened it. */
+  async close(): Promise<void> {
+    if (this.ownsConnection) await this.context.link.temporal.connection.close();
+  }
+}

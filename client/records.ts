@@ -1,0 +1,114 @@
+import { defaultPayloadConverter, optionalTsToMs, type Payload } from '@temporalio/common';
+import { z } from 'zod';
+import { STATUSES, type Ticket } from '../policy/queue/entry.js';
+import type { EntryRecord } from '../policy/queue/record.js';
+import { entriesQuery, ENTRY_MEMO, entryWorkflowId } from '../workflows/contract/names.js';
+import { compression } from './compression.js';
+import type { Link } from './link.js';
+
+/** One run of an entry's workflow, with the record in its memo. Reading it needs no worker. */
+export interface Run {
+  record: EntryRecord;
+  runId: string;
+  /** Undefined while it runs. */
+  closedAt?: number;
+}
+
+/** Names an entry for good. An index alone does not, since a new database counts from the start. */
+export const entryKey = ({ request, index }: Ticket): string => `${request}/${index}`;
+
+/** Tells a record from whatever else a workflow under one of our IDs might keep in its memo. */
+const recordShape = z.object({
+  key: z.string(),
+  status: z.enum(STATUSES),
+  since: z.number(),
+  ticket: z.object({ request: z.string(), index: z.number(), node: z.string(), addedAt: z.number() }),
+  blockers: z.array(z.unknown()),
+  steps: z.array(z.unknown()),
+  waits: z.array(z.unknown()),
+});
+const isRecord = (memo: unknown): memo is EntryRecord => recordShape.safeParse(memo).success;
+
+const lifeOf = ({ record }: Run): number => Number(record.key.split('/').at(-1));
+
+/** Whether run `a` tells its entry's story better than run `b` of the same entry. */
+function tellsBetter(a: Run, b: Run): boolean {
+  if (lifeOf(a) !== lifeOf(b)) return lifeOf(a) > lifeOf(b);
+  const [aEnded, bEnded] = [a, b].map(({ record }) => record.status === 'dequeued');
+  if (aEnded !== bEnded) return aEnded === true;
+  const [aClosed, bClosed] = [a.closedAt ?? Infinity, b.closedAt ?? Infinity];
+  // A Reset repeats a run that had ended. Until the end, it is the latest run that knows most.
+  return aEnded ? aClosed < bClosed : aClosed > bClosed;
+}
+
+/** One run for each entry, by `entryKey`. */
+export function runsByEntry(runs: Iterable<Run>): Map<string, Run> {
+  const best = new Map<string, Run>();
+  for (const run of runs) {
+    const key = entryKey(run.record.ticket);
+    const other = best.get(key);
+    if (!other || tellsBetter(run, other)) best.set(key, run);
+  }
+  return best;
+}
+
+/** The latest run under a node's workflow ID. Unlike a listing, it is never behind. */
+export async function latestRun(link: Link, node: string): Promise<Run | undefined> {
+  const handle = link.temporal.workflow.getHandle(entryWorkflowId(link.queue, node));
+  const found = await link.ifFound(() => handle.describe());
+  const record: unknown = found?.memo?.[ENTRY_MEMO];
+  return found && isRecord(record)
+    ? { record, runId: found.runId, closedAt: found.closeTime?.getTime() }
+    : undefined;
+}
+
+export interface RunFilter {
+  node?: string;
+  running?: boolean;
+  /** Leaves out runs that closed before this time. */
+  since?: number;
+}
+
+/** The runs that Temporal still keeps. The listing may be a second or so behind. */
+export async function listRuns(link: Link, { node, running, since }: RunFilter = {}): Promise<Run[]> {
+  const isRunning = "ExecutionStatus = 'Running'";
+  const query = [
+    entriesQuery(link.queue),
+    node !== undefined && `WorkflowId = ${JSON.stringify(entryWorkflowId(link.queue, node))}`,
+    running && isRunning,
+    since !== undefined && `(${isRunning} OR CloseTime >= '${new Date(Math.max(0, since)).toISOString()}')`,
+  ]
+    .filter(Boolean)
+    .join(' AND ');
+  const runs: Run[] = [];
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const request = { namespace: link.endpoint.namespace, query, pageSize: 500, nextPageToken };
+    const page = await link.call(() => link.temporal.workflowService.listWorkflowExecutions(request), {
+      // A full page is far more work for the server than any other call.
+      timeout: 4 * link.requestTimeout,
+    });
+    for (const { memo, execution, closeTime } of page.executions) {
+      const record = await decode(memo?.fields?.[ENTRY_MEMO]);
+      if (isRecord(record))
+        runs.push({ record, runId: execution?.runId ?? '', closedAt: optionalTsToMs(closeTime) });
+    }
+    nextPageToken = page.nextPageToken;
+  } while (nextPageToken?.length);
+  return runs;
+}
+
+async function decode(payload: Payload | undefined): Promise<unknown> {
+  const [plain] = payload ? await compression.decode([payload]) : [];
+  return plain && defaultPayloadConverter.fromPayload(plain);
+}
+
+/** The best run of each entry that a node has had, newest entry first. */
+export async function runsOfNode(link: Link, node: string): Promise<Run[]> {
+  const latest = await latestRun(link, node);
+  if (!latest) return [];
+  const others = (await listRuns(link, { node })).filter(({ runId }) => runId !== latest.runId);
+  return [...runsByEntry([latest, ...others]).values()].sort(
+    ({ record: a }, { record: b }) => b.ticket.addedAt - a.ticket.addedAt || b.index - a.index,
+  );
+}

@@ -1,0 +1,107 @@
+import { blockerKey, isTurn, type Blocker } from '../../policy/blocker.js';
+import type { Outcome } from '../../policy/queue/entry.js';
+import type { EntryView } from './entry.js';
+import { toSeconds, type Story } from './story.js';
+
+export type ReportedEntry = EntryView & Story;
+
+/** What happened. Times are RFC 3339, in UTC. */
+export interface ReportView {
+  queue: string;
+  /** From the first request to the last end, or to now while an entry is open. Null with no entries. */
+  from: string | null;
+  until: string | null;
+  seconds: number;
+  counts: Record<Outcome | 'open', number>;
+  /** Over the nodes that were rebooted. Null if there are none. */
+  steps: Record<
+    'draining' | 'rebooting',
+    { medianSeconds: number; longestSeconds: number; longestNode: string } | null
+  >;
+  /** What held nodes longest, apart from taking turns. `seconds` is summed over `nodes`. */
+  blockers: (Blocker & { seconds: number; nodes: string[] })[];
+  /** In the order in which they first started. */
+  entries: ReportedEntry[];
+}
+
+const MOST_BLOCKERS = 10;
+
+/** Whether a wait says more than the step's own time does. */
+export const isHoldUp = (blocker: Blocker): boolean =>
+  !isTurn(blocker) && blocker.kind !== 'Boot' && blocker.kind !== 'RebootCommand';
+
+const addedAt = ({ steps, addedAt }: ReportedEntry): number => Date.parse(steps[0]?.at ?? addedAt);
+
+const endedAt = ({ status, steps, lastTransitionAt }: ReportedEntry, now: number): number =>
+  status === 'dequeued'
+    ? Math.max(Date.parse(lastTransitionAt), Date.parse(steps.at(-1)?.at ?? lastTransitionAt))
+    : now;
+
+function startedAt({ steps }: ReportedEntry): number {
+  const start = steps.find(({ status }) => status === 'draining' || status === 'rebooting');
+  return start ? Date.parse(start.at) : Number.MAX_SAFE_INTEGER;
+}
+
+/** The entries that were added since the queue was last empty. */
+export function lastRollout(entries: ReportedEntry[], now: number): ReportedEntry[] {
+  let rollout: ReportedEntry[] = [];
+  let busyUntil = -Infinity;
+  for (const entry of entries.toSorted((a, b) => addedAt(a) - addedAt(b))) {
+    if (addedAt(entry) > busyUntil) rollout = [];
+    rollout.push(entry);
+    busyUntil = Math.max(busyUntil, endedAt(entry, now));
+  }
+  return rollout;
+}
+
+function stepTimes(
+  entries: ReportedEntry[],
+  step: 'draining' | 'rebooting',
+): ReportView['steps'][typeof step] {
+  const times = entries
+    .filter(({ outcome }) => outcome === 'rebooted')
+    .map(({ node, seconds }) => ({ node, seconds: seconds[step] }))
+    .sort((a, b) => a.seconds - b.seconds);
+  const [low, high, longest] = [times[(times.length - 1) >> 1], times[times.length >> 1], times.at(-1)];
+  if (!low || !high || !longest) return null;
+  return {
+    medianSeconds: toSeconds((low.seconds + high.seconds) * 500),
+    longestSeconds: longest.seconds,
+    longestNode: longest.node,
+  };
+}
+
+function longestBlockers(entries: ReportedEntry[]): ReportView['blockers'] {
+  const sums = new Map<string, ReportView['blockers'][number]>();
+  for (const { node, waits } of entries) {
+    for (const wait of waits.filter(isHoldUp)) {
+      const sum = sums.get(blockerKey(wait)) ?? { ...wait, seconds: 0, nodes: [] };
+      sum.seconds = toSeconds((sum.seconds + wait.seconds) * 1000);
+      sum.nodes.push(node);
+      sums.set(blockerKey(wait), sum);
+    }
+  }
+  return [...sums.values()]
+    .filter(({ seconds }) => seconds > 0)
+    .sort((a, b) => b.seconds - a.seconds)
+    .slice(0, MOST_BLOCKERS);
+}
+
+/** Sums up the entries' stories. */
+export function viewOfReport(queue: string, entries: ReportedEntry[], now: number): ReportView {
+  const from = entries.reduce((first, entry) => Math.min(first, addedAt(entry)), Infinity);
+  const until = entries.reduce((last, entry) => Math.max(last, endedAt(entry, now)), from);
+  const counts = { rebooted: 0, skipped: 0, cancelled: 0, gone: 0, open: 0 };
+  for (const { outcome } of entries) counts[outcome ?? 'open']++;
+  const any = entries.length > 0;
+  return {
+    queue,
+    from: any ? new Date(from).toISOString() : null,
+    until: any ? new Date(until).toISOString() : null,
+    seconds: any ? toSeconds(until - from) : 0,
+    counts,
+    steps: { draining: stepTimes(entries, 'draining'), rebooting: stepTimes(entries, 'rebooting') },
+    blockers: longestBlockers(entries),
+    entries: entries.toSorted((a, b) => startedAt(a) - startedAt(b) || a.index - b.index),
+  };
+}

@@ -1,0 +1,104 @@
+import { blockerKey, isTurn, timestamp, type Blocker } from '../../policy/blocker.js';
+import { holdsSlot, type Entry, type Outcome } from '../../policy/queue/entry.js';
+import { ownBlockers, queueBlockers, stateOf, type QueueState } from '../../policy/queue/head.js';
+import type { Reading } from '../queue-reader.js';
+
+/** A blocker with the first few nodes that it holds. One that holds the whole queue names none. */
+export interface SharedBlocker extends Blocker {
+  nodes: string[];
+  nodeCount: number;
+}
+
+/** The state of the queue as a whole. Times are RFC 3339, in UTC. */
+export interface QueueView {
+  queue: string;
+  state: QueueState;
+  /** Why it is paused or halted. May be empty. */
+  reason: string;
+  /** When it was paused or halted. */
+  since: string | null;
+  /** False while the worker cannot read the cluster. */
+  ready: boolean;
+  counts: { queued: number; draining: number; rebooting: number };
+  /** What holds the whole queue, then the first few things that hold entries. */
+  blockers: SharedBlocker[];
+  /** The present roll-out, or the last: all since the queue was last empty. */
+  progress: {
+    total: number;
+    ended: number;
+    outcomes: Record<Outcome, number>;
+    startedAt: string | null;
+    finishedAt: string | null;
+  };
+  inProgress: { node: string; status: Entry['status']; since: string }[];
+  overdue: string[];
+  /** Nodes that waited in a queue that Temporal has lost. `recover` adds them again. */
+  lost: string[];
+  /** The worker's clock. */
+  now: string;
+}
+
+/** What `status` gives. */
+export interface StatusView extends QueueView {
+  workers: { identity: string; lastSeenAt: string }[];
+}
+
+const MOST_BLOCKERS = 10;
+const MOST_NODES = 10;
+
+/** Groups nodes by what holds them, in order of first mention. */
+export function shareBlockers(
+  holds: Iterable<{ node: string; blockers: readonly Blocker[] }>,
+): SharedBlocker[] {
+  const shared = new Map<string, SharedBlocker>();
+  for (const { node, blockers } of holds) {
+    for (const blocker of blockers) {
+      // The wording counts, since one budget can hold two nodes for different reasons.
+      const key = `${blockerKey(blocker)} ${blocker.message}`;
+      const group = shared.get(key) ?? { ...blocker, nodes: [], nodeCount: 0 };
+      if (group.nodeCount++ < MOST_NODES) group.nodes.push(node);
+      shared.set(key, group);
+    }
+  }
+  return [...shared.values()];
+}
+
+const timeOrNull = (ms?: number): string | null => (ms === undefined ? null : timestamp(ms));
+
+/** Sums up a reading of the queue. */
+export function viewOfQueue(queue: string, { mirror: { head, open }, now }: Reading): QueueView {
+  const busy = open.filter(holdsSlot);
+  const waiting = open.filter((entry) => !holdsSlot(entry));
+  const wide = queueBlockers(head).map((blocker) => ({ ...blocker, nodes: [], nodeCount: 0 }));
+  const wideKeys = new Set(wide.map(blockerKey));
+  const own = shareBlockers(
+    [...busy, ...waiting].map((entry) => ({
+      node: entry.node,
+      blockers: holdsSlot(entry) ? entry.blockers : ownBlockers(entry),
+    })),
+  ).filter((blocker) => !wideKeys.has(blockerKey(blocker)));
+  const telling = own.filter((blocker) => !isTurn(blocker));
+  const stop = head.halted ?? head.paused;
+  const ended = Object.values(head.rollout.ended).reduce((sum, count) => sum + count, 0);
+  const draining = busy.filter(({ status }) => status === 'draining').length;
+  return {
+    queue,
+    state: stateOf(head),
+    reason: stop?.reason ?? '',
+    since: timeOrNull(stop?.at),
+    ready: !head.blockers.some(({ kind }) => kind === 'Cluster'),
+    counts: { queued: waiting.length, draining, rebooting: busy.length - draining },
+    blockers: [...wide, ...(telling.length > 0 ? telling : own).slice(0, MOST_BLOCKERS)],
+    progress: {
+      total: ended + open.length,
+      ended,
+      outcomes: head.rollout.ended,
+      startedAt: timeOrNull(head.rollout.startedAt),
+      finishedAt: timeOrNull(head.rollout.finishedAt),
+    },
+    inProgress: busy.map(({ node, status, since }) => ({ node, status, since: timestamp(since) })),
+    overdue: busy.filter(({ overdue }) => overdue).map(({ node }) => node),
+    lost: head.lost,
+    now: timestamp(now),
+  };
+}

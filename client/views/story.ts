@@ -1,0 +1,69 @@
+import { blockerKey, type Blocker } from '../../policy/blocker.js';
+import type { Entry, Status } from '../../policy/queue/entry.js';
+import { newRecord, type EntryRecord } from '../../policy/queue/record.js';
+
+/** A line in an entry's story: it entered `status`, or something happened while it was in it. */
+export interface StepView {
+  status: Status;
+  /** RFC 3339, in UTC, to the millisecond. */
+  at: string;
+  /** Until the next step, or until now. Null for the end. */
+  seconds: number | null;
+  note: string;
+}
+
+/** Where an entry's time went. */
+export interface Story {
+  /** The first step and the latest few dozen. */
+  steps: StepView[];
+  /** In each status, over all attempts. */
+  seconds: { queued: number; draining: number; rebooting: number };
+  /** What held it, longest first. */
+  waits: (Blocker & { seconds: number })[];
+}
+
+/** Milliseconds as seconds, to a tenth. */
+export const toSeconds = (ms: number): number => Math.max(0, Math.round(ms / 100) / 10);
+
+/** The record of an entry whose workflow has not started, or never will. */
+export function recordFromQueue(entry: Entry): EntryRecord {
+  const record = newRecord(entry, entry.life);
+  const { status, since, ending } = entry;
+  if (status === 'queued') return record;
+  return {
+    ...record,
+    status,
+    since,
+    steps: [...record.steps, { status, at: since, note: ending?.note }],
+    spent: { ...record.spent, queued: since - entry.addedAt },
+  };
+}
+
+/** Tells a record's story up to `now`. */
+export function storyOf(record: EntryRecord, now: number): Story {
+  const spent = { ...record.spent };
+  const waits = new Map(record.waits.map((wait) => [blockerKey(wait), wait]));
+  if (record.status !== 'dequeued') {
+    spent[record.status] += now - record.since;
+    for (const blocker of record.blockers) {
+      const before = waits.get(blockerKey(blocker))?.ms ?? 0;
+      waits.set(blockerKey(blocker), { ...blocker, ms: before + now - record.blockersSince });
+    }
+  }
+  return {
+    steps: record.steps.map(({ status, at, note = '' }, i) => ({
+      status,
+      at: new Date(at).toISOString(),
+      seconds: status === 'dequeued' ? null : toSeconds((record.steps[i + 1]?.at ?? now) - at),
+      note,
+    })),
+    seconds: {
+      queued: toSeconds(spent.queued),
+      draining: toSeconds(spent.draining),
+      rebooting: toSeconds(spent.rebooting),
+    },
+    waits: [...waits.values()]
+      .sort((a, b) => b.ms - a.ms)
+      .map(({ ms, ...blocker }) => ({ ...blocker, seconds: toSeconds(ms) })),
+  };
+}
