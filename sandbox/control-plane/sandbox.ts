@@ -46,7 +46,7 @@ export class Sandbox {
 
   /** This process's environment, with the sandbox in place of the user's own cluster and Temporal. */
   environment(): NodeJS.ProcessEnv {
-    const { directory, temporalAddress } = this.description;
+    const { directory, temporalAddress, temporalUiUrl } = this.description;
     return {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !USERS_OWN.test(name))),
       KUBECONFIG: fileIn(directory, 'kubeconfig'),
@@ -54,6 +54,7 @@ export class Sandbox {
       TEMPORAL_ADDRESS: temporalAddress,
       TEMPORAL_NAMESPACE: 'default',
       TEMPORAL_CONFIG_FILE: fileIn(directory, 'temporalConfig'),
+      REBOOTQ_UI_URL: temporalUiUrl,
     };
   }
 

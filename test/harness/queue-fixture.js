@@ -25,21 +25,12 @@ export class QueueFixture extends ClusterFixture {
     });
   }
 
-  /** The package's typed client: far cheaper than the CLI. */
-  client() {
-    return this.once('client', async () => {
+  /** The package's typed client: far cheaper than the CLI, and by default more patient with a busy machine. */
+  client({ requestTimeout = '30s' } = {}) {
+    return this.once(`client ${requestTimeout}`, async () => {
       const { RebootQueue } = await load('client/index');
-      // It runs in this process, and must not pick up the user's own API key or profile.
-      const { TEMPORAL_CONFIG_FILE } = this.sandbox.environment();
-      for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
-      Object.assign(process.env, { TEMPORAL_CONFIG_FILE });
-      const client = await RebootQueue.connect({
-        queue: this.queue,
-        address: this.#address,
-        namespace: 'default',
-      });
-      this.defer(() => client.close());
-      return client;
+      const uiUrl = this.sandbox.description.temporalUiUrl;
+      return new RebootQueue(await this.temporalClient(), { queue: this.queue, uiUrl, requestTimeout });
     });
   }
 
@@ -47,7 +38,7 @@ export class QueueFixture extends ClusterFixture {
   async add(...nodes) {
     const fields = nodes.at(-1)?.constructor === Object ? nodes.pop() : {};
     const names = nodes.flat().map((node) => this.fleet.nodeName(node));
-    return (await this.client()).add({ nodes: names, ...fields });
+    return (await this.client()).add(names, fields);
   }
 
   /** A node's entry, as `describe -o json` has it. */

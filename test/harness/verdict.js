@@ -3,11 +3,14 @@ import assert from 'node:assert/strict';
 /** Marks come off a moment after an entry ends, or after the last one has. */
 const SETTLE_MS = 20_000;
 
+const hasWorker = (s) => s.workers.some(({ running }) => running);
+
 /** Nodes whose marks are in order because their entry is still open. One that waits may have no cordon. */
 async function inUse(s) {
   const marks = await s.witness.marks();
   if (marks.size === 0 || s.workers.length === 0) return [];
-  const entries = await (await s.client()).list();
+  const client = await s.client(hasWorker(s) ? {} : { requestTimeout: '3s' });
+  const entries = await client.list({ onNoWorker: () => {} });
   return entries
     .filter(({ node, status }) =>
       status === 'queued' ? !marks.get(node)?.includes('cordon') : status !== 'dequeued',
@@ -23,7 +26,7 @@ export async function verify(s) {
   const isSettled = async () => {
     const rules = { ...s.rules, marked: marked === true || [...marked, ...(await inUse(s).catch(() => []))] };
     found = await s.fleet.violations(rules, ...s.audits);
-    return !found.some((line) => line.startsWith('Promise 7')) || !s.workers.some(({ running }) => running);
+    return !found.some((line) => line.startsWith('Promise 7')) || !hasWorker(s);
   };
   await s.until('the marks are off', isSettled, { timeoutMs: SETTLE_MS, intervalMs: 500 }).catch((error) => {
     if (!found) throw error;
