@@ -23,8 +23,8 @@ export interface Containers {
 /** Undefined for most pods: those that no sidecar could hold up, whichever names the settings list. */
 export function toContainers(spec: V1PodSpec | undefined, status: V1PodStatus): Containers | undefined {
   if (!spec || status.phase === 'Succeeded' || status.phase === 'Failed') return undefined;
-  const { restartPolicy = 'Always' } = spec;
-  const all = spec.containers.map((container) => toContainer(container, status));
+  const { restartPolicy = 'Always', containers = [] } = spec;
+  const all = containers.map((container) => toContainer(container, status));
   const mayEnd = restartPolicy !== 'Always' || all.some(hasEnded);
   return (mayEnd && all.length > 1) || all.some(({ marked }) => marked) ? { restartPolicy, all } : undefined;
 }

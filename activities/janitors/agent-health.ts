@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { memoryKey } from '../../policy/janitors/agent-health.js';
+import { putOff, surveyAgents } from '../../policy/janitors/agent-survey.js';
+import { skip } from '../../policy/janitors/verdict.js';
+import { Visit } from './agent-visit.js';
+import type { Janitor, Sequel } from './janitor.js';
+import { nodeTarget, podTarget } from './target.js';
+
+/** How long a survey, and so its brake, is acted on. Later turns wait in the workflow, which outlives a worker. */
+const FRESH_FOR = 1000;
+const RETRY_AFTER = 2000;
+const RETRIES = 2;
+
+const NOT_ITS_TURN = skip('the node waits for its turn under nodesPerSecond');
+
+/** Deletes the pods that depend on a node agent which stays unhealthy, one node at a time. */
+export const agentHealth: Janitor<'agentHealth'> = async (pass, settings, round) => {
+  const {
+    cache,
+    settings: { nodeSelector },
+  } = pass.context;
+  const { recovered, due, others, brake, memory } = surveyAgents(
+    cache.cluster,
+    nodeSelector,
+    settings,
+    round.memory,
+    Date.now(),
+  );
+  const staleAt = Date.now() + FRESH_FOR;
+  const visit = new Visit(pass, settings, memory.clocks);
+  if (brake) pass.log.warn(brake);
+
+  let again: Sequel['again'];
+  for (const found of due) {
+    const turnAt = pass.dryRun ? 0 : Math.max(Date.now(), memory.lastTurnAt + 1000 / settings.nodesPerSecond);
+    if (turnAt > staleAt) {
+      again ??= {
+        after: Math.max(1, Math.ceil(turnAt - Date.now())),
+        why: 'Until the next turn under nodesPerSecond',
+      };
+    }
+    const hindrance = pass.exhausted ?? (again && NOT_ITS_TURN);
+    if (hindrance) {
+      others.push(putOff(found, hindrance));
+      continue;
+    }
+    await sleep(Math.max(0, turnAt - Date.now()), undefined, { signal: pass.signal });
+    const spent = pass.spent;
+    await visit.clear(found);
+    if (pass.spent > spent && !pass.dryRun)
+      memory.lastTurnAt = memory.turns[memoryKey(found.node)] = Date.now();
+  }
+  await Promise.all(recovered.map((node) => visit.unlabel(node)));
+
+  const unlabelled = new Set(recovered);
+  for (const { node, labelling, dependents } of others) {
+    if (!labelling.act && !unlabelled.has(node)) pass.skip(nodeTarget(node), labelling);
+    for (const { pod, verdict } of dependents) if (!verdict.act) pass.skip(podTarget(pod), verdict);
+  }
+  if (pass.unsettled && !pass.dryRun && round.number <= RETRIES) {
+    again ??= { after: RETRY_AFTER, why: 'Until what failed is tried again' };
+  }
+  return { memory, again };
+};

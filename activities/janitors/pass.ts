@@ -1,0 +1,171 @@
+import type { KubernetesObject } from '@kubernetes/client-node';
+import pLimit from 'p-limit';
+import type { Logger } from 'pino';
+import { messageOf } from '../../policy/errors.js';
+import { toReport, type Outcome, type PassReport } from '../../policy/janitors/report.js';
+import { skip, type JanitorName, type Skip, type Verdict } from '../../policy/janitors/verdict.js';
+import type { WorkerContext } from '../context.js';
+import { isConflict, isNotFound, KubeError } from '../kube/kube-error.js';
+import { nameOf, pathTo, type Target, type Version } from './target.js';
+
+const AT_ONCE = 3;
+
+/** A server that hangs costs a timeout for each suspect, so a pass stops taking on more after this long. */
+const MAX_ROUND = 120_000;
+
+/** A write that live reads have justified. */
+export interface Change {
+  action: 'deleted' | 'patched';
+  write: () => Promise<unknown>;
+}
+
+/** Reads live, and decides again. */
+export type Confirm = () => Promise<Verdict<Change>>;
+
+export interface PassOptions {
+  janitor: JanitorName;
+  dryRun: boolean;
+  /** How many objects may change. */
+  allowance: number;
+  signal: AbortSignal;
+}
+
+/** The frame that janitors share: limits, dry runs, failures, and the record of what was done. */
+export class Pass {
+  readonly log: Logger;
+  readonly dryRun: boolean;
+  readonly signal: AbortSignal;
+  /** How many objects have changed, or may have. */
+  spent = 0;
+  /** Whether a read or write failed, or lost a race. */
+  unsettled = false;
+  private readonly outcomes: Outcome[] = [];
+  private readonly routine: Outcome[] = [];
+  private readonly limit = pLimit(AT_ONCE);
+  private readonly deadline = Date.now() + MAX_ROUND;
+
+  constructor(
+    readonly context: WorkerContext,
+    private readonly options: PassOptions,
+  ) {
+    this.log = context.log.child({ janitor: options.janitor });
+    this.dryRun = options.dryRun;
+    this.signal = options.signal;
+  }
+
+  get report(): PassReport {
+    return toReport([...this.outcomes, ...this.routine]);
+  }
+
+  /** Why nothing more is changed, once that is so. */
+  get exhausted(): Skip | undefined {
+    if (this.spent >= this.options.allowance) return skip('left for the next pass: maxPerPass is reached');
+    return Date.now() > this.deadline ? skip('left for the next pass: this one ran out of time') : undefined;
+  }
+
+  /** Settles one object. `suspicion` comes from the cache and costs no request; only `confirm` can lead to a write. */
+  async consider(target: Target, suspicion: Verdict, confirm: Confirm): Promise<void> {
+    if (!suspicion.act) return this.skip(target, suspicion);
+    await this.limit(async () => {
+      this.signal.throwIfAborted();
+      const verdict = this.exhausted ?? (await this.lookUp(target, confirm));
+      if (verdict?.act) await this.carryOut(target, verdict);
+      else if (verdict) this.skip(target, verdict);
+    });
+  }
+
+  /** Undefined if the look-up fails, which is recorded against `about`. */
+  async lookUp<T>(about: Target | string, read: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read();
+    } catch (error) {
+      this.fail(about, `a look-up failed, so nothing was changed: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
+  /** Records that an object is left alone. */
+  skip(target: Target, { reason, routine }: Skip): void {
+    (routine ? this.routine : this.outcomes).push({ object: nameOf(target), action: 'skipped', reason });
+  }
+
+  /** Reads a target live, and judges it if it is still the same object. */
+  async reread<Raw extends KubernetesObject>(
+    target: Target,
+    judge: (raw: Raw) => Promise<Verdict<Change>>,
+  ): Promise<Verdict<Change>> {
+    const { api } = target.site ?? this.context;
+    const raw = await api.get<Raw>(pathTo(target), { signal: this.signal });
+    if (!raw) return lost(target, 'gone');
+    return raw.metadata?.uid === target.uid ? judge(raw) : lost(target, 'changed');
+  }
+
+  /** The deletion of that version of a target, if the verdict calls for one. */
+  deletion(target: Target, verdict: Verdict, version: Version): Verdict<Change> {
+    if (!verdict.act) return verdict;
+    const { api } = target.site ?? this.context;
+    const write = (): Promise<void> => api.delete(pathTo(target), version, { signal: this.signal });
+    return { ...verdict, action: 'deleted', write };
+  }
+
+  private async carryOut(
+    target: Target,
+    { action, reason, write }: Change & { reason: string },
+  ): Promise<void> {
+    // Others have gone ahead during the look-up.
+    if (this.exhausted) return this.skip(target, this.exhausted);
+    const object = nameOf(target);
+    this.spent++;
+    if (this.dryRun) {
+      this.outcomes.push({ object, action, reason, dryRun: true });
+      return this.log.info({ object, node: target.node }, `dry run: ${object} would be ${action}: ${reason}`);
+    }
+    try {
+      await write();
+    } catch (error) {
+      return this.writeFailed(target, action, error);
+    }
+    this.outcomes.push({ object, action, reason });
+    this.log.info({ object, node: target.node }, `${action} ${object}: ${reason}`);
+    this.count(target.node, true);
+    this.writeEvent(target, action === 'deleted' ? 'JanitorDeleted' : 'JanitorPatched', reason);
+  }
+
+  private writeFailed(target: Target, action: Change['action'], error: unknown): void {
+    // A write that got no answer may have been made, and so stays counted.
+    if (error instanceof KubeError && error.code !== 0 && error.code !== 504) this.spent--;
+    if (isNotFound(error)) return this.skip(target, lost(target, 'gone'));
+    if (isConflict(error)) {
+      this.unsettled = true;
+      return this.skip(target, lost(target, 'changed'));
+    }
+    const reason = `could not be ${action}: ${messageOf(error)}`;
+    this.fail(target, reason);
+    this.writeEvent(target, 'JanitorFailed', reason);
+  }
+
+  private fail(about: Target | string, reason: string): void {
+    this.signal.throwIfAborted();
+    const [object, node] = typeof about === 'string' ? [about] : [nameOf(about), about.node];
+    this.unsettled = true;
+    this.outcomes.push({ object, action: 'failed', reason });
+    this.log.warn({ object, node }, `${object}: ${reason}`);
+    if (!this.dryRun) this.count(node, false);
+  }
+
+  private count(node = '', success: boolean): void {
+    this.context.happenings.emit('janitor', { janitor: this.options.janitor, node, success });
+  }
+
+  private writeEvent({ kind, namespace, name, uid, site }: Target, reason: string, message: string): void {
+    (site ?? this.context).events.write({
+      about: { kind, apiVersion: kind === 'Lease' ? 'coordination.k8s.io/v1' : 'v1', namespace, name, uid },
+      type: reason === 'JanitorFailed' ? 'Warning' : 'Normal',
+      reason,
+      message: `${this.options.janitor}: ${message}`,
+    });
+  }
+}
+
+/** "pod gone", "node changed". */
+export const lost = ({ kind }: Target, how: 'gone' | 'changed'): Skip => skip(`${kind.toLowerCase()} ${how}`);

@@ -1,0 +1,151 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ScheduleNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
+import type { Memory } from '../policy/janitors/memory.js';
+import type { JanitorName } from '../policy/janitors/verdict.js';
+import { nearest } from '../policy/nearest.js';
+import {
+  JANITOR_NAMES,
+  JANITOR_WORKFLOW,
+  janitorScheduleId,
+  passSummary,
+  type PassRequest,
+  type PassResult,
+} from '../workflows/contract/janitor.js';
+import { taskQueueOf } from '../workflows/contract/names.js';
+import { InputError, RebootqError } from './errors.js';
+import { Link } from './link.js';
+import { QueueReader } from './queue-reader.js';
+
+export interface JanitorOptions {
+  /** Report what would be done, and change nothing. */
+  dryRun?: boolean;
+  /** Milliseconds to wait for each answer. */
+  requestTimeout?: number;
+}
+
+/** What a pass did. A failure on an object is among its outcomes, and is not thrown. */
+export type JanitorResult = Omit<PassResult, 'memory'>;
+
+type PassHandle = WorkflowHandle<() => Promise<PassResult>> & { firstExecutionRunId: string };
+
+const LOOK_FOR_WORKER = 2000;
+
+/** The janitor of that name, or an `InputError` that suggests one. */
+export function janitorNamed(name: string): JanitorName {
+  const known = JANITOR_NAMES.find((janitor) => janitor === name);
+  if (known) return known;
+  const guess = nearest(name, JANITOR_NAMES);
+  throw new InputError(
+    `There is no janitor ${JSON.stringify(name.slice(0, 64))}.${guess ? ` Did you mean ${guess}?` : ''}\n` +
+      `The janitors are ${JANITOR_NAMES.join(', ')}.`,
+  );
+}
+
+/** Runs one pass of a janitor now, or as soon as a pass that is under way has ended. */
+export async function runJanitor(
+  client: Client,
+  queue: string,
+  name: string,
+  { dryRun = false, requestTimeout = 7000 }: JanitorOptions = {},
+): Promise<JanitorResult> {
+  const run = new ManualPass(new Link(client, queue, requestTimeout), janitorNamed(name));
+  const result = await run.complete(dryRun);
+  return {
+    janitor: result.janitor,
+    dryRun: result.dryRun,
+    outcomes: result.outcomes,
+    omitted: result.omitted,
+  };
+}
+
+class ManualPass {
+  private readonly reader: QueueReader;
+  private readonly scheduleId: string;
+
+  constructor(
+    private readonly link: Link,
+    private readonly janitor: JanitorName,
+  ) {
+    this.reader = new QueueReader(link);
+    this.scheduleId = janitorScheduleId(link.queue, janitor);
+  }
+
+  async complete(dryRun: boolean): Promise<PassResult> {
+    // With no worker, a pass would wait in Temporal and run when nobody expects it.
+    await this.reader.read();
+    const pass = await (dryRun ? this.startDryRun() : this.trigger());
+    const status = await this.poll(async () => {
+      const { name } = (await this.link.call(() => pass.describe())).status;
+      return name === 'RUNNING' ? undefined : name;
+    });
+    if (status === 'COMPLETED') return this.link.call(() => pass.result());
+    throw new RebootqError(
+      `The pass ended as ${status.toLowerCase()}. See the workflow ${pass.workflowId} in the Temporal UI.`,
+    );
+  }
+
+  /** Through the Schedule, which lets no two passes overlap. Any pass that starts from now on will do. */
+  private async trigger(): Promise<PassHandle> {
+    const { link } = this;
+    const runOf = (pass: PassHandle): string => pass.firstExecutionRunId;
+    const before = new Set((await this.recentPasses()).map(runOf));
+    await link.call(() => link.temporal.schedule.getHandle(this.scheduleId).trigger('BUFFER_ONE'));
+    return this.poll(async () => (await this.recentPasses()).find((pass) => !before.has(runOf(pass))));
+  }
+
+  /** Beside the Schedule, which cannot pass on an option. It starts from the last pass's clocks. */
+  private async startDryRun(): Promise<PassHandle> {
+    const { link, janitor } = this;
+    const request: PassRequest = { janitor, dryRun: true, memory: await this.lastMemory() };
+    return link.call(() =>
+      link.temporal.workflow.start(JANITOR_WORKFLOW, {
+        workflowId: `${this.scheduleId}-dry-run-${randomUUID().slice(0, 8)}`,
+        taskQueue: taskQueueOf(link.queue),
+        args: [request],
+        staticSummary: passSummary(janitor, true),
+        workflowRunTimeout: '30m',
+      }),
+    );
+  }
+
+  private async lastMemory(): Promise<Memory | undefined> {
+    for (const pass of (await this.recentPasses()).reverse()) {
+      const found = await this.link.ifFound(() => pass.describe());
+      if (found?.status.name === 'COMPLETED') return (await this.link.call(() => pass.result())).memory;
+    }
+    return undefined;
+  }
+
+  /** The Schedule's last few passes, oldest first. */
+  private async recentPasses(): Promise<PassHandle[]> {
+    const { link, janitor } = this;
+    const { temporal } = link;
+    const { info } = await link.call(() =>
+      temporal.schedule
+        .getHandle(this.scheduleId)
+        .describe()
+        .catch((cause: unknown) => {
+          if (!(cause instanceof ScheduleNotFoundError)) throw cause;
+          throw new InputError(
+            `The ${janitor} janitor is not configured for queue "${link.queue}".\n` +
+              `Add janitors.${janitor} to the worker's settings, and restart the worker.`,
+          );
+        }),
+    );
+    return info.recentActions.map(({ action: { workflow } }) => {
+      const { workflowId, firstExecutionRunId } = workflow;
+      return { ...temporal.workflow.getHandle(workflowId, firstExecutionRunId), firstExecutionRunId };
+    });
+  }
+
+  /** Asks until there is an answer, for as long as a worker is there to give one. */
+  private async poll<T>(ask: () => Promise<T | undefined>): Promise<T> {
+    for (let pause = 50, seenAt = Date.now(); ; pause = Math.min(1000, pause * 1.3)) {
+      const answer = await ask();
+      if (answer !== undefined) return answer;
+      if (Date.now() - seenAt > LOOK_FOR_WORKER) seenAt = await this.reader.read().then(Date.now);
+      await sleep(pause);
+    }
+  }
+}

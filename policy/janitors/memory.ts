@@ -1,0 +1,11 @@
+/** What a janitor's pass hands to its next, by way of their Temporal Schedule. Times are Unix milliseconds. */
+export interface Memory {
+  /** Since when each fault has lasted. */
+  clocks: Record<string, number>;
+  /** When each node last had a turn. */
+  turns: Record<string, number>;
+  /** When the last rate-limited turn ended. */
+  lastTurnAt: number;
+}
+
+export const blankMemory = (): Memory => ({ clocks: {}, turns: {}, lastTurnAt: 0 });
