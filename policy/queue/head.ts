@@ -38,6 +38,8 @@ export interface Head {
   samples: Sample[];
 }
 
+export const canaryKey = (request: string, group: string): string => `${request}/${group}`;
+
 export type QueueState = 'running' | 'paused' | 'halted';
 
 export const stateOf = ({ halted, paused }: Pick<Head, 'halted' | 'paused'>): QueueState =>

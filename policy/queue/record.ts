@@ -81,3 +81,11 @@ export function newRecord(ticket: Ticket, life: number): EntryRecord {
     blockersSince: ticket.addedAt,
   };
 }
+
+/** The part of a record that the queue needs. */
+export function reportOf(record: EntryRecord): Report {
+  const { key, index, at, grant, retry, status, since, blockers, drainAttempts } = record;
+  const { backOff, cancel, overdue, halt, ending, returned } = record;
+  const rest = { backOff, cancel, overdue, halt, ending, returned };
+  return { key, index, at, grant, retry, status, since, blockers, drainAttempts, ...rest };
+}

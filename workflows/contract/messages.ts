@@ -1,16 +1,13 @@
 import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { Blocker } from '../../policy/blocker.js';
 import type { Entry, Status } from '../../policy/queue/entry.js';
 import type { Stop } from '../../policy/queue/head.js';
+import type { Saved } from '../../policy/queue/ledger.js';
 import type { Changes, Cursor } from '../../policy/queue/mirror.js';
 import type { EntryRecord, Orders, Report } from '../../policy/queue/record.js';
+import type { Warning } from '../../policy/warnings.js';
 import type { AddRequest, CancelEntriesRequest, CancelRequest, Progress, RetryRequest } from './schemas.js';
 
-/** Something that an operator should know about a node before it is drained. */
-export interface Warning extends Omit<Blocker, 'kind'> {
-  node: string;
-  kind: 'NeverDrains' | 'NoController' | 'EmptyDir' | 'AllReplicas';
-}
+export type { Warning };
 
 export interface AddResult {
   added: { index: number; node: string }[];
@@ -51,6 +48,10 @@ export const changesQuery = defineQuery<Changes, [Cursor?]>('changes');
 export const standingQuery = defineQuery<Standing, [node: string]>('standing');
 /** The nodes that `autoAdd` must pass over for now. */
 export const coolingQuery = defineQuery<string[]>('cooling');
+/** Whether this run was reset. Like `handover`, it is answered even then, and by a closed run. */
+export const wasResetQuery = defineQuery<boolean>('wasReset');
+/** The whole state, for a run that takes over. */
+export const handoverQuery = defineQuery<Saved>('handover');
 
 // To an entry.
 

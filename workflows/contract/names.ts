@@ -2,6 +2,7 @@
 
 export const QUEUE_WORKFLOW = 'rebootQueue';
 export const ENTRY_WORKFLOW = 'rebootEntry';
+export const AUTO_ADD_WORKFLOW = 'autoAdd';
 
 export const queueWorkflowId = (queue: string): string => `rebootq:${queue}`;
 export const entryWorkflowId = (queue: string, node: string): string => `rebootq:${queue}:${node}`;

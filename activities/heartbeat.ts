@@ -1,0 +1,20 @@
+import { Context } from '@temporalio/activity';
+
+/** Cancellation reaches an activity only in the answer to a heartbeat. */
+const PROMPT = 400;
+
+/** Runs the body of an activity, beating meanwhile. The signal aborts on cancellation and at shutdown. */
+export async function withHeartbeat<T>(
+  body: (signal: AbortSignal) => Promise<T>,
+  every = PROMPT,
+): Promise<T> {
+  const context = Context.current();
+  const beat = setInterval(() => context.heartbeat(), every);
+  try {
+    return await body(context.cancellationSignal);
+  } catch (error) {
+    throw context.cancellationSignal.aborted ? context.cancellationSignal.reason : error;
+  } finally {
+    clearInterval(beat);
+  }
+}

@@ -1,0 +1,77 @@
+import type { Blocker } from '../blocker.js';
+import type { Node } from '../cluster/node.js';
+import type { Pod } from '../cluster/pod.js';
+import { fenceOf, markOf, type Fence, type Mark } from '../marks/marks.js';
+import { needless } from '../membership.js';
+import type { Ending, Ticket } from '../queue/entry.js';
+import { nodeBlockers } from './node-blockers.js';
+import type { Scene } from './scene.js';
+
+/** One use of a slot by an entry. */
+export interface Attempt {
+  ticket: Ticket;
+  /** The `runKey` of the workflow that makes it. */
+  key: string;
+  grant: number;
+}
+
+/** Why an attempt does not go on to its next step. */
+export type Interruption =
+  | { kind: 'ended'; ending: Ending }
+  /** The command has run, or may have. All that is left is to see the node home. */
+  | { kind: 'fenced'; fence: Fence; failure?: Blocker }
+  /** Back to the queue, with a back-off. */
+  | { kind: 'failed'; cause: Blocker[] }
+  /** Back to the queue, with none. */
+  | { kind: 'yielded'; why: string; halt?: boolean }
+  /** The queue does not know this workflow: it is a reset copy of one that ended. */
+  | { kind: 'disowned' };
+
+/** The node's mark, if it is that of this attempt or of an earlier one of the entry. */
+export function ownMark(node: Node, queue: string, { ticket, grant }: Attempt): Mark | undefined {
+  const mark = markOf(node, queue);
+  return mark?.request === ticket.request && mark.grant <= grant ? mark : undefined;
+}
+
+/**
+ * The attempt's fence. If the command may have run since `suspectSince`, and the node or its marks have
+ * vanished so that nothing can tell, it is taken to have run.
+ */
+export function findFence(
+  node: Node | undefined,
+  queue: string,
+  attempt: Attempt,
+  suspectSince?: number,
+): Fence | undefined {
+  const { request, bootID } = attempt.ticket;
+  const fence = node && fenceOf(node, request);
+  if (fence || suspectSince === undefined || (node && ownMark(node, queue, attempt))) return fence;
+  return { request, retry: 0, run: 0, nonce: '', since: suspectSince, bootID, readiness: '', daemons: {} };
+}
+
+/** Whether the attempt may go on with the node as it is. `cordoned` says that it has cordoned it already. */
+export function interruptionOf(
+  attempt: Attempt,
+  { node, pods }: { node: Node | undefined; pods: readonly Pod[] },
+  scene: Scene,
+  { cordoned }: { cordoned: boolean },
+): Interruption | undefined {
+  const fence = findFence(node, scene.queue, attempt);
+  if (fence) return { kind: 'fenced', fence };
+  const ending = needless(attempt.ticket, node, scene.settings);
+  if (ending || !node) return ending && { kind: 'ended', ending };
+
+  const marked = ownMark(node, scene.queue, attempt)?.grant === attempt.grant;
+  const cancelled = (note: string): Interruption => ({
+    kind: 'ended',
+    ending: { outcome: 'cancelled', note },
+  });
+  if ((marked || cordoned) && !node.unschedulable)
+    return cancelled('someone uncordoned the node while it drained');
+  if (cordoned && !marked)
+    return cancelled("someone removed the queue's mark from the node while it drained");
+
+  const cause = nodeBlockers(node, pods, scene);
+  if (cause.length === 0) return undefined;
+  return { kind: 'failed', cause };
+}

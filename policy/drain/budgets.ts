@@ -1,0 +1,76 @@
+import type { Blocker } from '../blocker.js';
+import type { Budget } from '../cluster/budget.js';
+import type { Pod } from '../cluster/pod.js';
+import { janitorHint } from '../janitors/hints.js';
+import type { Scene } from './scene.js';
+import { isProtected, treatmentOf } from './treatment.js';
+
+/** How many disruptions a drain needs of one budget. */
+export interface Need {
+  budget: Budget;
+  pods: number;
+}
+
+/** Whether evicting the pod uses up one of the budget's disruptions, by the API server's own rules. */
+export function needsAllowance(pod: Pod, budget: Budget): boolean {
+  if (pod.phase === 'Pending') return false;
+  if (pod.ready) return true;
+  return !budget.alwaysAllowUnhealthy && !(budget.healthy >= budget.desired && budget.desired > 0);
+}
+
+/** What evicting these pods would ask of the budgets that a drain must respect, by budget. */
+export function needsOf(pods: readonly Pod[], { cluster, settings }: Scene): Map<string, Need> {
+  const needs = new Map<string, Need>();
+  for (const pod of pods) {
+    if (treatmentOf(pod, settings) !== 'evict') continue;
+    if (!isProtected(cluster.namespaces.get(pod.namespace), settings)) continue;
+    for (const budget of cluster.budgetsOf(pod)) {
+      if (needsAllowance(pod, budget))
+        needs.set(budget.key, { budget, pods: (needs.get(budget.key)?.pods ?? 0) + 1 });
+    }
+  }
+  return needs;
+}
+
+/** Those of the budgets that allow nothing. */
+export const closedBudgets = (needs: ReadonlyMap<string, Need>): Budget[] =>
+  [...needs.values()].map(({ budget }) => budget).filter(({ allowed }) => allowed <= 0);
+
+/** Whether the budget would allow nothing even with every pod healthy. */
+export const neverOpens = ({ allowed, desired, expected }: Budget): boolean =>
+  allowed <= 0 && expected > 0 && desired >= expected;
+
+/** Says why a budget allows nothing, naming the pod that keeps it so. */
+export function budgetBlocker(budget: Budget, scene: Scene): Blocker {
+  const { key, healthy, expected, syncError } = budget;
+  const blocker = (why: string, remedy: string): Blocker => ({
+    kind: 'DisruptionBudget',
+    object: key,
+    message: `budget ${key} allows no disruption (${why})`,
+    remedy,
+  });
+  if (syncError) return blocker(syncError, 'Mend the budget: Kubernetes cannot work it out.');
+  const count = `${healthy} of ${expected} pods ready`;
+  const culprit = culpritOf(budget, scene);
+  const why = culprit
+    ? `${count}; ${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}`
+    : count;
+  if (neverOpens(budget)) {
+    return blocker(`${why}, and it needs all`, 'Add a replica, or relax the budget.');
+  }
+  if (!culprit) return blocker(why, 'Wait for its pods, or relax the budget.');
+  const hint = janitorHint(culprit, scene.settings, scene.now);
+  const evictable = culprit.phase === 'Running' && !culprit.terminatingSince && !budget.alwaysAllowUnhealthy;
+  const remedy = evictable
+    ? 'Fix that pod, or set `unhealthyPodEvictionPolicy: AlwaysAllow` on the budget.'
+    : 'It opens when that pod, or its replacement, is Ready.';
+  return { ...blocker(why, remedy), ...hint };
+}
+
+/** The oldest unhealthy pod. One that is terminating matters less than its replacement. */
+function culpritOf(budget: Budget, { cluster }: Scene): Pod | undefined {
+  const leaving = (pod: Pod): number => Number(pod.terminatingSince !== undefined);
+  return cluster
+    .unhealthyUnder(budget)
+    .sort((a, b) => leaving(a) - leaving(b) || a.createdAt - b.createdAt || (a.key < b.key ? -1 : 1))[0];
+}

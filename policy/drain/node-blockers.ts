@@ -1,0 +1,90 @@
+import type { Blocker } from '../blocker.js';
+import type { Node } from '../cluster/node.js';
+import { HOLD, isFinished, type Pod } from '../cluster/pod.js';
+import { janitorHint } from '../janitors/hints.js';
+import { MARK, markOf } from '../marks/marks.js';
+import { formatSelector, matches } from '../selector.js';
+import type { Scene } from './scene.js';
+import { treatmentOf } from './treatment.js';
+
+type Check<T> = (subject: T, scene: Scene) => Blocker | false | undefined;
+
+const held = (object: string, what: string, value: string, command: string): Blocker => ({
+  kind: 'Hold',
+  object,
+  message: `${what} has the annotation ${HOLD}${value === '' || value === 'true' ? '' : ` (${value})`}`,
+  remedy: `Run \`kubectl annotate ${command} ${HOLD}-\` when it may go.`,
+});
+
+const NODE_CHECKS: Check<Node>[] = [
+  ({ name, annotations: { [HOLD]: hold } }) =>
+    hold !== undefined && held(name, `node ${name}`, hold, `node ${name}`),
+
+  (node, { queue }) =>
+    MARK in node.annotations &&
+    !markOf(node, queue) && {
+      kind: 'Mark',
+      object: node.name,
+      message: `its annotation ${MARK} is not this queue's, so another may be rebooting it`,
+      remedy: 'Let that queue finish. If there is none, remove the annotation.',
+    },
+
+  ({ name, bootID }, { settings }) =>
+    bootID === '' &&
+    !settings.boot.command && {
+      kind: 'NoBootID',
+      object: name,
+      message: 'it reports no boot ID, so nothing could tell that it has rebooted',
+      remedy: 'Set `boot.command`.',
+    },
+];
+
+const POD_CHECKS: Check<Pod>[] = [
+  ({ hold, key, namespace, name }) =>
+    hold !== undefined && held(key, `pod ${key}`, hold, `pod -n ${namespace} ${name}`),
+
+  (pod, { settings, now }) =>
+    treatmentOf(pod, settings) === 'block' && {
+      kind: 'Job',
+      object: pod.key,
+      message: `pod ${pod.key} of Job ${pod.owner?.name} is running`,
+      remedy: 'Let it finish, or leave it out of `drain.protectedJobPods`.',
+      ...janitorHint(pod, settings, now),
+    },
+
+  ({ key, labels }, { settings }) => {
+    const selector = settings.gates.blockingPods.find((gate) => matches(gate, labels));
+    return (
+      selector && {
+        kind: 'BlockingPod',
+        object: key,
+        message: `pod ${key} matches gates.blockingPods (${formatSelector(selector)})`,
+        remedy: 'Let it finish, or move it.',
+      }
+    );
+  },
+
+  (pod, { cluster, settings }) => {
+    if (pod.phase === 'Pending' || treatmentOf(pod, settings) !== 'evict') return undefined;
+    const budgets = cluster.budgetsOf(pod).map(({ key }) => key);
+    return (
+      budgets.length > 1 && {
+        kind: 'MultipleBudgets',
+        object: pod.key,
+        message: `pod ${pod.key} is under the budgets ${budgets.sort().join(' and ')}, and Kubernetes evicts no such pod`,
+        remedy: 'Change their selectors so that only one matches it.',
+      }
+    );
+  },
+];
+
+/** What keeps a node from being cordoned, and fails its drain if it turns up later. */
+export function nodeBlockers(node: Node, pods: readonly Pod[], scene: Scene): Blocker[] {
+  const blockers: Blocker[] = [];
+  const add = (found: ReturnType<Check<never>>): unknown => found && blockers.push(found);
+  for (const check of NODE_CHECKS) add(check(node, scene));
+  for (const pod of pods) {
+    if (!isFinished(pod)) for (const check of POD_CHECKS) add(check(pod, scene));
+  }
+  return blockers.sort((a, b) => (a.object < b.object ? -1 : Number(a.object > b.object)));
+}

@@ -1,0 +1,40 @@
+import type { Settings } from '../../settings/schema.js';
+import { isFinished, type Pod } from '../cluster/pod.js';
+import { matches } from '../selector.js';
+
+/** The label of the pod through which `reboot.pod` reboots a node. */
+export const REBOOT_POD = 'rebootq/reboot-pod';
+
+/** What a drain does about a pod: leaves it, evicts it, waits for it to go, or cannot go on. */
+export type Treatment = 'stay' | 'evict' | 'await' | 'block';
+
+type Filter = (pod: Pod, settings: Settings) => Treatment | false | undefined;
+
+/** The first that answers decides. */
+const FILTERS: Record<string, Filter> = {
+  daemonSet: (pod) => pod.owner?.kind === 'DaemonSet' && 'stay',
+  mirror: (pod) => pod.mirror && 'stay',
+  ignored: (pod, { drain }) => drain.ignorePods && matches(drain.ignorePods, pod.labels) && 'stay',
+  rebootPod: (pod, { reboot }) =>
+    pod.namespace === reboot.pod?.namespace && REBOOT_POD in pod.labels && 'stay',
+  stoppingSidecars: (pod) => pod.stopping && 'await',
+  finished: (pod) => isFinished(pod) && 'stay',
+  pendingJob: (pod) => pod.owner?.kind === 'Job' && pod.phase === 'Pending' && 'stay',
+  terminating: (pod) => pod.terminatingSince !== undefined && 'await',
+  protectedJob: (pod, { drain: { protectedJobPods } }) =>
+    pod.owner?.kind === 'Job' && protectedJobPods && matches(protectedJobPods, pod.labels) && 'block',
+};
+const ORDERED = Object.values(FILTERS);
+
+export function treatmentOf(pod: Pod, settings: Settings): Treatment {
+  for (const filter of ORDERED) {
+    const treatment = filter(pod, settings);
+    if (treatment) return treatment;
+  }
+  return 'evict';
+}
+
+/** Whether budgets bind in a namespace. One whose labels are not known is protected. */
+export function isProtected(labels: Record<string, string> | undefined, { drain }: Settings): boolean {
+  return drain.protectedNamespaces !== false && (!labels || matches(drain.protectedNamespaces, labels));
+}

@@ -1,0 +1,124 @@
+import type { Blocker } from '../blocker.js';
+import { calendarHold } from '../calendar-blocker.js';
+import { budgetBlocker, closedBudgets, needsOf } from '../drain/budgets.js';
+import { nodeBlockers } from '../drain/node-blockers.js';
+import type { Scene } from '../drain/scene.js';
+import { holdsSlot, type Entry } from '../queue/entry.js';
+import { canaryKey, type Head, type Sample } from '../queue/head.js';
+import { backOffIsOver } from '../selection/back-off.js';
+import { select, type Selection } from '../selection/select.js';
+
+/** The queue in fast-forward. Every drain and boot takes its usual time, and nothing fails. */
+export class Play {
+  readonly starts = new Map<number, { at: number; wave: number }>();
+  finishedAt: number;
+  private now: number;
+  private open: Entry[];
+  private soaking: Entry[];
+  private readonly canaries: Record<string, number>;
+  private readonly stuck = new Map<number, Blocker[]>();
+  private wave = { number: 0, endsAt: -Infinity };
+  private last: Selection | undefined;
+
+  constructor(
+    private readonly scene: Scene,
+    head: Head,
+    entries: readonly Entry[],
+    watched: readonly Entry[],
+    private readonly durations: Sample,
+  ) {
+    this.now = this.finishedAt = scene.now;
+    this.canaries = { ...head.canaries };
+    this.soaking = watched.filter(({ watch }) => watch?.canary !== undefined);
+    for (const entry of entries) {
+      const blockers = holdsSlot(entry) ? [] : this.lastingBlockers(entry);
+      if (blockers.length > 0) this.stuck.set(entry.index, blockers);
+      if (holdsSlot(entry)) this.recordStart(entry);
+    }
+    this.open = entries.filter(({ index }) => !this.stuck.has(index)).map((entry) => ({ ...entry }));
+  }
+
+  blockersOf({ index }: Entry): Blocker[] {
+    return (
+      this.stuck.get(index) ?? [
+        ...(this.last?.blockers.get(index) ?? []),
+        ...(this.last?.queueBlockers ?? []),
+      ]
+    );
+  }
+
+  /** Starts what can start, and moves the clock to the next event. False when there is none. */
+  step(): boolean {
+    this.passTime();
+    const { scene, now, open, soaking, canaries } = this;
+    const calendar = calendarHold(scene.settings, now);
+    const situation = {
+      ...scene,
+      now,
+      open,
+      head: { canaries },
+      watched: soaking,
+      holds: calendar.blockers,
+      admit: () => [],
+    };
+    const { starts, passedOver } = select(situation, { explain: false });
+    const slots = new Map(starts.map(({ index, slot }) => [index, slot]));
+    let next = calendar.blockers.length > 0 && open.length > 0 ? calendar.changesAt : Infinity;
+    for (const entry of open) {
+      const slot = slots.get(entry.index);
+      if (slot) this.recordStart(Object.assign(entry, { status: 'draining', since: now, slot }));
+      for (const index of passedOver) if (index === entry.index) entry.passedOver++;
+      next = Math.min(next, this.dueAt(entry));
+    }
+    for (const entry of soaking) next = Math.min(next, this.dueAt(entry));
+    if (next === Infinity) this.last = select(situation, { explain: true });
+    else this.now = Math.max(now, next);
+    return next < Infinity;
+  }
+
+  private dueAt({ status, since, backOff, overdue }: Entry): number {
+    if (status === 'queued') return backOff?.until ?? Infinity;
+    if (status === 'dequeued') return since + (this.scene.settings.canary?.soak ?? 0);
+    return overdue ? Infinity : since + this.durations[status];
+  }
+
+  private passTime(): void {
+    const { now, scene } = this;
+    for (const entry of this.open) {
+      const node = scene.cluster.nodes.get(entry.node);
+      if (entry.backOff && node && backOffIsOver(entry.backOff, node, { ...scene, now }))
+        entry.backOff = undefined;
+      if (!holdsSlot(entry) || this.dueAt(entry) > now) continue;
+      entry.since = now;
+      entry.status = entry.status === 'draining' ? 'rebooting' : 'dequeued';
+      if (entry.status === 'rebooting') continue;
+      this.finishedAt = now;
+      if (node) scene.cluster.nodes.set(node.name, { ...node, ready: true });
+      const canary = entry.slot?.canary;
+      if (canary !== undefined) this.soaking.push({ ...entry, watch: { bootID: '', until: now, canary } });
+    }
+    this.open = this.open.filter(({ status }) => status !== 'dequeued');
+    for (const { request, watch } of this.soaking.filter((entry) => this.dueAt(entry) <= now)) {
+      const key = canaryKey(request, watch?.canary ?? '');
+      this.canaries[key] = (this.canaries[key] ?? 0) + 1;
+    }
+    this.soaking = this.soaking.filter((entry) => this.dueAt(entry) > now);
+  }
+
+  /** A node belongs to the wave whose first node is still out when it starts. */
+  private recordStart({ index }: Entry): void {
+    const { now, durations } = this;
+    if (now >= this.wave.endsAt) {
+      this.wave = { number: this.wave.number + 1, endsAt: now + durations.draining + durations.rebooting };
+    }
+    this.starts.set(index, { at: now, wave: this.wave.number });
+  }
+
+  private lastingBlockers({ node: name }: Entry): Blocker[] {
+    const { scene } = this;
+    const node = scene.cluster.nodes.get(name);
+    const pods = scene.cluster.podsOn(name);
+    const closed = closedBudgets(needsOf(pods, scene)).map((budget) => budgetBlocker(budget, scene));
+    return node ? [...nodeBlockers(node, pods, scene), ...closed] : [];
+  }
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import type { Node } from '../cluster/node.js';
+
+/** Annotation: the node is in progress. */
+export const MARK = 'rebootq/entry';
+/** Annotation: the reboot command has been run, or is about to be. */
+export const FENCE = 'rebootq/fence';
+/** Annotation: why a node that was not seen to come back is still cordoned. */
+export const LEFT_CORDONED = 'rebootq/left-cordoned';
+/** Taint: the node waits for its reboot, so evicted pods had better go elsewhere. */
+export const WAITING = 'rebootq/waiting';
+export const EXCLUDE_FROM_LOAD_BALANCERS = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+const markSchema = z.object({
+  queue: z.string(),
+  request: z.string(),
+  grant: z.number(),
+  /** Whether the cordon is the queue's. If not, it stays. */
+  cordon: z.boolean(),
+  /** What to put back in the autoscaler's annotation. Absent if that was `true` already. */
+  scaleDown: z.string().nullable().optional(),
+  /** When the queue set the label that takes the node out of load balancers. */
+  excludedAt: z.number().optional(),
+  // Enough of the request to go on with if Temporal forgets it.
+  reason: z.string(),
+  requestedBy: z.string(),
+  expectKernel: z.string().optional(),
+});
+export type Mark = z.infer<typeof markSchema>;
+
+const fenceSchema = z.object({
+  request: z.string(),
+  /** Which operator's `retry`, and which of `reboot.retries` within it. A run happens only past both. */
+  retry: z.number(),
+  run: z.number(),
+  /** Lets the writer recognise its own patch when the reply was lost. */
+  nonce: z.string(),
+  /** When the entry became `rebooting`, or was retried by an operator. */
+  since: z.number(),
+  /** The node as it was just before the command. */
+  bootID: z.string(),
+  readiness: z.string(),
+  /** The container IDs of each DaemonSet, by `namespace/name`, that must come back. */
+  daemons: z.record(z.string(), z.array(z.string())),
+});
+export type Fence = z.infer<typeof fenceSchema>;
+
+function read<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
+  if (text === undefined) return undefined;
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The mark that this queue has on the node. */
+export function markOf(node: Node, queue: string): Mark | undefined {
+  const mark = read(markSchema, node.annotations[MARK]);
+  return mark?.queue === queue ? mark : undefined;
+}
+
+/** The fence that this request has on the node. */
+export function fenceOf(node: Node, request: string): Fence | undefined {
+  const fence = read(fenceSchema, node.annotations[FENCE]);
+  return fence?.request === request ? fence : undefined;
+}
+
+/** Whether the node has this queue's steering taint. */
+export const isSteered = (node: Node, queue: string): boolean =>
+  node.taints.some(({ key, value }) => key === WAITING && value === queue);
+
+/** Whether the queue gave up on the node and nobody has uncordoned it since. */
+export const isLeftCordoned = (node: Node): boolean =>
+  node.unschedulable && LEFT_CORDONED in node.annotations;

@@ -1,0 +1,44 @@
+import type { Settings } from '../settings/schema.js';
+import type { Blocker } from './blocker.js';
+import type { Node } from './cluster/node.js';
+import { isLeftCordoned } from './marks/marks.js';
+import type { Ending, Ticket } from './queue/entry.js';
+import { matches } from './selector.js';
+
+const ROLE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+
+export const isMember = (node: Node, settings: Settings): boolean =>
+  matches(settings.nodeSelector, node.labels);
+
+export const isControlPlane = ({ labels }: Node, { controlPlaneSelector }: Settings): boolean =>
+  controlPlaneSelector ? matches(controlPlaneSelector, labels) : ROLE_LABELS.some((label) => label in labels);
+
+/** Not Ready, or given up on and not yet uncordoned, which counts the same. */
+export const isDown = (node: Node): boolean => !node.ready || isLeftCordoned(node);
+
+/** Why a control-plane node may not go, given all control-plane nodes, members or not. */
+export function controlPlaneDown(name: string, controlPlane: readonly Node[]): Blocker | undefined {
+  const down = controlPlane.find((other) => other.name !== name && isDown(other));
+  return (
+    down && {
+      kind: 'Unreachable',
+      object: down.name,
+      message: `another control-plane node, ${down.name}, is ${down.ready ? 'left cordoned after a failed reboot' : 'not Ready'}`,
+      remedy: `${down.ready ? 'Uncordon' : 'Repair'} ${down.name} first.`,
+    }
+  );
+}
+
+/** How an entry ends if its node has left, or needs no reboot any more. For use before the command only. */
+export function needless(ticket: Ticket, node: Node | undefined, settings: Settings): Ending | undefined {
+  if (!node) return { outcome: 'gone', note: 'the node was deleted' };
+  if (node.uid !== ticket.uid)
+    return { outcome: 'gone', note: 'the node was replaced by another of its name' };
+  if (!isMember(node, settings)) return { outcome: 'gone', note: 'the node no longer matches nodeSelector' };
+  if (ticket.expectKernel !== undefined) {
+    const met = node.kernel === ticket.expectKernel;
+    return met ? { outcome: 'skipped', note: `the node already runs kernel ${node.kernel}` } : undefined;
+  }
+  const rebooted = ticket.bootID !== '' && node.bootID !== '' && node.bootID !== ticket.bootID;
+  return rebooted ? { outcome: 'skipped', note: 'the node has rebooted since it was queued' } : undefined;
+}

@@ -1,0 +1,95 @@
+import { holdsSlot, runKey, type Entry } from './entry.js';
+import type { Ledger } from './ledger.js';
+import type { Report } from './record.js';
+import { cancel } from './requests.js';
+
+const MAX_SAMPLES = 30;
+
+/** The open entry that a message from the workflow `key` is about, unless that workflow has been superseded. */
+function current(ledger: Ledger, { index, key }: { index: number; key: string }): Entry | undefined {
+  const entry = ledger.entries.get(index);
+  return entry && entry.status !== 'dequeued' && runKey(entry, entry.life) === key ? entry : undefined;
+}
+
+/** Takes in what an entry's workflow says. Reports may come twice, late or out of order. */
+export function takeReport(ledger: Ledger, report: Report): void {
+  const entry = current(ledger, report);
+  if (!entry || report.at <= entry.reportedAt) return;
+  entry.reportedAt = report.at;
+  const aboutThisSlot = holdsSlot(entry) && report.grant === entry.grant;
+  if (aboutThisSlot) followAttempt(ledger, entry, report);
+  // Only a reset workflow ends on an old grant. The node may be down under a newer one.
+  else if (report.ending) ledger.restart(entry);
+
+  const asked = report.cancel;
+  const news = asked && (!entry.cancel || (asked.force && !entry.cancel.force));
+  const waitsCancelled = entry.status === 'queued' && entry.cancel;
+  if (entry.status !== 'dequeued' && (news || waitsCancelled))
+    cancel(ledger, entry, asked ?? { reason: '', force: false });
+  ledger.touch(entry);
+}
+
+function followAttempt(ledger: Ledger, entry: Entry, report: Report): void {
+  if (report.ending) {
+    learn(ledger, entry, report);
+    entry.sentRev = entry.ordersRev;
+    return ledger.end(entry, report.ending);
+  }
+  if (report.status !== entry.status && report.status !== 'dequeued') {
+    entry.status = report.status;
+    entry.since = report.since;
+    ledger.turn();
+  }
+  entry.drainAttempts = report.drainAttempts;
+  const requeued = entry.status === 'queued';
+  ledger.setBlockers(entry, requeued ? [] : report.blockers);
+  const overdue = report.overdue && report.retry === entry.retry && !entry.overdue;
+  if (overdue) {
+    entry.overdue = true;
+    ledger.notify({ event: 'overdue', text: report.halt ?? '', nodes: [entry.node] });
+  }
+  if (requeued) {
+    Object.assign(entry, {
+      backOff: report.backOff,
+      slot: undefined,
+      overdue: false,
+    } satisfies Partial<Entry>);
+    ledger.tell(entry);
+  }
+  if (report.halt && (overdue || requeued)) ledger.halt(report.halt, [entry.node]);
+}
+
+function learn({ head, now }: Ledger, entry: Entry, { returned }: Report): void {
+  if (!returned) return;
+  const { bootID, watchFor, draining, rebooting } = returned;
+  const canary = entry.slot?.canary;
+  if (watchFor > 0 || canary !== undefined) entry.watch = { bootID, until: now() + watchFor, canary };
+  if (!entry.overdue && entry.retry === 0)
+    head.samples = [...head.samples, { draining, rebooting }].slice(-MAX_SAMPLES);
+}
+
+/** A difference between the queue and an entry's workflow, found by looking at the workflow. */
+export type Finding = { index: number; key: string } & (
+  | { kind: 'terminated'; reason: string }
+  /** A reset of an older entry for the node took its workflow ID. */
+  | { kind: 'displaced' }
+  | { kind: 'unreported'; report: Report }
+  /** It lacks the latest orders, as after a reset. */
+  | { kind: 'behind' }
+);
+
+export function takeFinding(ledger: Ledger, finding: Finding): void {
+  const entry = current(ledger, finding);
+  if (!entry) return;
+  switch (finding.kind) {
+    case 'terminated':
+      cancel(ledger, entry, { reason: finding.reason, force: false });
+      return ledger.restart(entry);
+    case 'displaced':
+      return ledger.restart(entry);
+    case 'unreported':
+      return takeReport(ledger, finding.report);
+    case 'behind':
+      return ledger.tell(entry);
+  }
+}

@@ -1,0 +1,41 @@
+import { blockerKey, type Blocker } from '../blocker.js';
+import type { Node } from '../cluster/node.js';
+import { closedBudgets, needsOf } from '../drain/budgets.js';
+import { nodeBlockers } from '../drain/node-blockers.js';
+import { remainingPods } from '../drain/remaining.js';
+import type { Scene } from '../drain/scene.js';
+import type { BackOff } from '../queue/entry.js';
+
+/** Whether a back-off has run out, or may end early because all that caused it has cleared. */
+export function backOffIsOver({ until, cause, evicted }: BackOff, node: Node, scene: Scene): boolean {
+  if (until <= scene.now) return true;
+  // Trying again at once could evict the same app's pods over and over.
+  if (evicted || cause.length === 0) return false;
+  return cause.every((blocker) => hasCleared(blocker, node, scene));
+}
+
+function hasCleared(blocker: Blocker, node: Node, scene: Scene): boolean {
+  const pods = scene.cluster.podsOn(node.name);
+  switch (blocker.kind) {
+    case 'DisruptionBudget':
+      return !closedBudgets(needsOf(pods, scene)).some(({ key }) => key === blocker.object);
+    case 'Hold':
+    case 'Job':
+    case 'BlockingPod':
+    case 'MultipleBudgets':
+    case 'Mark':
+    case 'NoBootID':
+      return !nodeBlockers(node, pods, scene).map(blockerKey).includes(blockerKey(blocker));
+    case 'Pod':
+    case 'Eviction':
+      return !remainingPods(node, pods, scene.settings, scene.now).leaving.some(
+        ({ key }) => key === blocker.object,
+      );
+    case 'Volume':
+      return !node.volumesInUse.includes(blocker.object);
+    case 'Unreachable':
+      return scene.cluster.nodes.get(blocker.object)?.ready ?? true;
+    default:
+      return false;
+  }
+}

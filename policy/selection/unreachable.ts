@@ -1,0 +1,41 @@
+import { resolveAmount } from '../amount.js';
+import { listSome, type Blocker } from '../blocker.js';
+import { isDown } from '../membership.js';
+import type { Limit } from './situation.js';
+
+/** Nothing starts while too many members are down. A worker that is down itself may go: a reboot may cure it. */
+export const unreachableLimit: Limit = ({ members, settings, out }) => {
+  const most = resolveAmount(settings.limits.maxUnreachable, members.length, 0);
+  const down = members.filter(isDown).sort((a, b) => (a.name < b.name ? -1 : 1));
+
+  const blockerApartFrom = (name?: string): Blocker | undefined => {
+    if (down.length <= most) return undefined;
+    const others = down.filter(
+      (node) => node.name !== name && !out.some(({ entry }) => entry.node === node.name),
+    );
+    const [first] = others;
+    if (!first || others.length <= most) return undefined;
+    const names = listSome(others.map((node) => (node.ready ? `${node.name} (left cordoned)` : node.name)));
+    return {
+      kind: 'Unreachable',
+      object: first.name,
+      message: `${names} ${others.length === 1 ? 'is' : 'are'} not Ready, and limits.maxUnreachable is ${most}`,
+      remedy: first.ready
+        ? `Check ${first.name}, then run \`kubectl uncordon ${first.name}\`.`
+        : `Repair ${first.name}, queue it for a reboot, or raise the limit.`,
+    };
+  };
+
+  let forHealthy: { out: number; blocker: Blocker | undefined } | undefined;
+  const queue = (): Blocker | undefined => {
+    if (forHealthy?.out !== out.length) forHealthy = { out: out.length, blocker: blockerApartFrom() };
+    return forHealthy.blocker;
+  };
+  return {
+    queue,
+    holds: ({ node, controlPlane }) => {
+      if (!isDown(node)) return queue();
+      return controlPlane ? blockerApartFrom(node.name) : undefined;
+    },
+  };
+};

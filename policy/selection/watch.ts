@@ -1,0 +1,43 @@
+import type { Node } from '../cluster/node.js';
+import type { Scene } from '../drain/scene.js';
+import { roughDuration } from '../duration.js';
+import type { Entry } from '../queue/entry.js';
+
+/** A kubelet that restarts is NotReady for a few seconds. That is no fall. */
+const MOMENT = 10_000;
+
+export type WatchVerdict =
+  /** Nothing to do before this time, unless the node changes. */
+  | { kind: 'wait'; until: number }
+  | { kind: 'passed' }
+  /** A canary that left the cluster proves nothing, and is replaced. */
+  | { kind: 'left' }
+  | { kind: 'fell'; reason: string };
+
+/** How a node is doing after its reboot, for `boot.watchFor` and for a canary's soak. */
+export function judgeWatch(
+  { watch, since, node: name }: Entry,
+  node: Node | undefined,
+  { settings, now }: Scene,
+): WatchVerdict {
+  const canary = watch?.canary !== undefined;
+  if (!watch || !node) return canary ? { kind: 'left' } : { kind: 'wait', until: Infinity };
+  const soak = settings.canary?.soak ?? 0;
+  const watchFor = Math.min(watch.until - since, settings.boot.watchFor);
+  if (!canary && (watchFor === 0 || node.readySince > since + watchFor))
+    return { kind: 'wait', until: Infinity };
+
+  const after = roughDuration(Math.max(0, node.readySince - since));
+  const fell = (how: string): WatchVerdict => ({
+    kind: 'fell',
+    reason: `${canary ? 'canary ' : ''}${name} ${how} ${after} after it came back`,
+  });
+  if (node.bootID !== '' && watch.bootID !== '' && node.bootID !== watch.bootID)
+    return fell('rebooted unasked');
+  if (!node.ready) {
+    const until = node.readySince + Math.min(MOMENT, Math.max(watchFor, canary ? soak : 0) / 4);
+    return until <= now ? fell('went NotReady') : { kind: 'wait', until };
+  }
+  const until = canary ? Math.max(since, node.readySince) + soak : Infinity;
+  return until <= now ? { kind: 'passed' } : { kind: 'wait', until };
+}
