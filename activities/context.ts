@@ -2,6 +2,7 @@ import type { EventEmitter } from 'node:events';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
 import type { Blocker } from '../policy/blocker.js';
+import type { Scene } from '../policy/drain/scene.js';
 import type { Settings } from '../settings/schema.js';
 import type { ClusterCache } from './kube/cluster-cache.js';
 import type { EventWriter } from './kube/events.js';
@@ -36,3 +37,19 @@ export interface WorkerContext {
   /** Whether the namespace has the queue's search attributes. */
   searchable: boolean;
 }
+
+/** The cluster as this worker sees it now. */
+export const sceneOf = ({ queue, settings, cache }: WorkerContext): Scene => ({
+  queue,
+  settings,
+  cluster: cache.cluster,
+  now: Date.now(),
+});
+
+/** For when the cluster cannot be read or written. */
+export const clusterBlocker = (problem: string): Blocker => ({
+  kind: 'Cluster',
+  object: 'kubernetes',
+  message: problem,
+  remedy: "Check the API server, and the worker's kubeconfig and permissions with `rebootq doctor`.",
+});

@@ -6,8 +6,9 @@ import { configCommand } from '../client/commands/config.js';
 import { addGlobalOptions } from '../client/commands/globals.js';
 import { exitCodeOf, messageOf } from '../client/errors.js';
 import { plainText } from '../client/terminal/plain-text.js';
+import { workerCommand } from '../worker/command.js';
 
-const COMMANDS: (() => Command)[] = [configCommand];
+const COMMANDS: (() => Command)[] = [workerCommand, configCommand];
 
 function buildProgram(): Command {
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };

@@ -74,3 +74,7 @@ function culpritOf(budget: Budget, { cluster }: Scene): Pod | undefined {
     .unhealthyUnder(budget)
     .sort((a, b) => leaving(a) - leaving(b) || a.createdAt - b.createdAt || (a.key < b.key ? -1 : 1))[0];
 }
+
+/** One blocker for each budget that these pods need and that allows nothing. */
+export const closedBudgetBlockers = (pods: readonly Pod[], scene: Scene): Blocker[] =>
+  closedBudgets(needsOf(pods, scene)).map((budget) => budgetBlocker(budget, scene));

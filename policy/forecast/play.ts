@@ -1,6 +1,6 @@
 import type { Blocker } from '../blocker.js';
 import { calendarHold } from '../calendar-blocker.js';
-import { budgetBlocker, closedBudgets, needsOf } from '../drain/budgets.js';
+import { closedBudgetBlockers } from '../drain/budgets.js';
 import { nodeBlockers } from '../drain/node-blockers.js';
 import type { Scene } from '../drain/scene.js';
 import { holdsSlot, type Entry } from '../queue/entry.js';
@@ -118,7 +118,6 @@ export class Play {
     const { scene } = this;
     const node = scene.cluster.nodes.get(name);
     const pods = scene.cluster.podsOn(name);
-    const closed = closedBudgets(needsOf(pods, scene)).map((budget) => budgetBlocker(budget, scene));
-    return node ? [...nodeBlockers(node, pods, scene), ...closed] : [];
+    return node ? [...nodeBlockers(node, pods, scene), ...closedBudgetBlockers(pods, scene)] : [];
   }
 }

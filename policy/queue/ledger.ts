@@ -152,8 +152,15 @@ export class Ledger {
 
   setBlockers(entry: Entry, blockers: Blocker[]): void {
     entry.blockers = blockers;
-    const stuck = entry.status !== 'rebooting' && (entry.drainAttempts > 0 || blockers.some(needsAttention));
-    entry.blocked = stuck ? (entry.blocked ?? { since: this.now(), notified: 0 }) : undefined;
+    // Every drain waits for terminating pods, so those count only once one has failed.
+    const stuck =
+      entry.status !== 'rebooting' &&
+      (entry.drainAttempts > 0 ||
+        blockers.some((blocker) => needsAttention(blocker) && blocker.kind !== 'Pod'));
+    if (stuck === (entry.blocked !== undefined)) return;
+    entry.blocked = stuck ? { since: this.now(), notified: 0 } : undefined;
+    // Selection keeps the clock for `blocked` notices.
+    if (holdsSlot(entry)) this.turn();
   }
 
   halt(reason: string, nodes: string[]): void {

@@ -67,7 +67,11 @@ export const gates = z.strictObject({
 export const autoAdd = z
   .strictObject({
     selector: narrowSelector.optional().describe('Nodes that need a reboot.'),
-    command: argv.optional().describe('Exits 0 if the node needs a reboot. Anything else is a no.'),
+    command: argv
+      .optional()
+      .describe(
+        'Exits 0 if the node needs a reboot (unless it prints `false`), and 1 if not. Anything else is logged as an error, and is a no.',
+      ),
     commandTimeout: duration(BRIEF).prefault('30s').describe('Ends a command that runs longer.'),
     interval: duration('1s').prefault('1h').describe('How often nodes are looked at.'),
     cooldown: duration('1s').prefault('12h').describe('A node is queued at most once in this time.'),

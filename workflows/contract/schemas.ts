@@ -43,6 +43,10 @@ export const addSchema = z.object({
 });
 export type AddRequest = z.input<typeof addSchema>;
 
+export const planSchema = addSchema
+  .pick({ priority: true, expectKernel: true })
+  .extend({ target: targetSchema.optional() });
+
 export const retrySchema = z.object({
   target: z.union([z.strictObject({ nodes }), z.strictObject({ all: z.literal(true) })]),
   deadline: time.optional(),

@@ -1,4 +1,4 @@
-import type { Blocker } from '../policy/blocker.js';
+import type { Blocker } from '../../policy/blocker.js';
 
 /** Makes any text show as itself, on one line, in the Temporal UI's Markdown. */
 export const escapeMarkdown = (text: string): string =>

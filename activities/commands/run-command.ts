@@ -1,0 +1,131 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { shorten } from '../../policy/blocker.js';
+import { addressOf, commandLine, redact, type Subject } from '../../policy/command-line.js';
+import { formatDuration } from '../../policy/duration.js';
+import { messageOf } from '../../policy/errors.js';
+import type { WorkerContext } from '../context.js';
+import { OutputFile } from './output-file.js';
+
+export interface Command {
+  /** The setting that it comes from. Messages use this, never the arguments. */
+  name: string;
+  argv: readonly string[];
+  subject: Subject;
+  /** Milliseconds. Zero is no limit. */
+  timeout: number;
+  appendSince?: boolean;
+  env?: Record<string, string>;
+  /** Ends the command, and makes the call throw. */
+  signal?: AbortSignal;
+  /** Stops waiting, and lets the command run on. */
+  leave?: AbortSignal;
+}
+
+/** `problem` reads on from the command's name, and is fit for a history. */
+export type CommandResult =
+  | { kind: 'succeeded'; stdout: string }
+  | { kind: 'failed'; problem: string; code?: number }
+  | { kind: 'unstartable'; problem: string }
+  | { kind: 'left' };
+
+type End = { code: number | null; signal: string | null } | { error: unknown } | 'left';
+
+/** Runs one of the operator's commands, in a process group of its own and never through a shell. */
+export async function runCommand(
+  { settings, log }: Pick<WorkerContext, 'settings' | 'log'>,
+  command: Command,
+): Promise<CommandResult> {
+  const { name, argv, subject, signal, timeout } = command;
+  signal?.throwIfAborted();
+  const files: OutputFile[] = [];
+  let timedOut = false;
+  let end: End;
+  try {
+    files.push(new OutputFile());
+    files.push(new OutputFile());
+    const [program = '', ...args] = commandLine(argv, subject, command);
+    const env = { ...inheritedEnv(settings), ...envOf(subject), ...command.env };
+    const child = spawn(program, args, {
+      env,
+      detached: true,
+      stdio: ['ignore', ...files.map(({ fd }) => fd)],
+    });
+    end = await endOf(child, command, files, () => (timedOut = true));
+  } catch (error) {
+    end = { error };
+  }
+  const [stdout = '', stderr = ''] = files.map((file) => file.close());
+  signal?.throwIfAborted();
+  if (end === 'left') return { kind: 'left' };
+  if ('error' in end)
+    return { kind: 'unstartable', problem: `could not be started: ${whyNot(end.error, argv)}` };
+  if (end.code === 0) return { kind: 'succeeded', stdout };
+
+  const output = redact(stderr.trim() || stdout.trim(), argv, process.env);
+  log.debug(
+    { node: subject.node, command: name, code: end.code, output: output.slice(-2000) },
+    'a command failed',
+  );
+  const said = shorten(output.slice(output.lastIndexOf('\n') + 1).replace(/\p{Cc}/gu, ' '), 200);
+  const how = timedOut
+    ? `was ended after ${formatDuration(timeout)}`
+    : end.code === null
+      ? `was killed by ${end.signal}`
+      : `exited ${end.code}`;
+  return { kind: 'failed', problem: said ? `${how}: ${said}` : how, code: end.code ?? undefined };
+}
+
+function endOf(
+  child: ChildProcess,
+  { timeout, signal, leave }: Command,
+  files: OutputFile[],
+  onTimeout: () => void,
+): Promise<End> {
+  const killGroup = (): void => {
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    } catch {
+      // It has just ended by itself.
+    }
+  };
+  const deadline = timeout > 0 ? Date.now() + timeout : Infinity;
+  const minder = setInterval(() => {
+    for (const file of files) file.trim();
+    if (Date.now() < deadline) return;
+    onTimeout();
+    killGroup();
+  }, 100);
+  const done = new AbortController();
+  return new Promise<End>((resolve) => {
+    child.on('error', (error) => resolve({ error })).on('exit', (code, by) => resolve({ code, signal: by }));
+    signal?.addEventListener('abort', killGroup, { signal: done.signal });
+    leave?.addEventListener('abort', () => resolve('left'), { signal: done.signal });
+  }).finally(() => {
+    clearInterval(minder);
+    done.abort();
+    child.unref();
+  });
+}
+
+/** The worker's environment, less its Temporal credentials and webhook URLs. */
+function inheritedEnv({ notify }: WorkerContext['settings']): NodeJS.ProcessEnv {
+  const isSecret = (name: string): boolean =>
+    name.startsWith('TEMPORAL_') || notify.some(({ urlEnv }) => urlEnv === name);
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !isSecret(name)));
+}
+
+const envOf = (subject: Subject): Record<string, string> => ({
+  REBOOTQ_NODE: subject.node,
+  REBOOTQ_ADDRESS: addressOf(subject),
+  REBOOTQ_REASON: subject.reason.replaceAll('\0', ''),
+});
+
+function whyNot(error: unknown, [first = '']: readonly string[]): string {
+  // A whole command line in one string is a common slip, and may hold a password.
+  const program = first.replace(/\s.*/s, ' …');
+  const { code, syscall = '' } = error as NodeJS.ErrnoException;
+  if (!syscall.startsWith('spawn'))
+    return syscall ? messageOf(error) : (code ?? 'its arguments are not valid');
+  if (code === 'ENOENT') return `there is no program ${program}`;
+  return code === 'EACCES' ? `${program} is not executable` : `${program} failed with ${code}`;
+}

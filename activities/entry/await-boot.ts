@@ -1,0 +1,53 @@
+import { daemonBaseline } from '../../policy/boot/daemons.js';
+import { notUp } from '../../policy/boot/is-up.js';
+import type { Node } from '../../policy/cluster/node.js';
+import type { Fence } from '../../policy/marks/marks.js';
+import type { WorkerContext } from '../context.js';
+import type { BootCheck, Wait } from '../guards/guard.js';
+import type { Guards } from '../guards/index.js';
+import type { Step } from './step.js';
+
+/** Returns when the node is up again and every guard agrees that it is back. It changes nothing in the cluster. */
+export async function awaitBoot(
+  { settings, cache }: WorkerContext,
+  guards: Guards,
+  step: Step,
+  given: Fence,
+): Promise<{ bootID: string }> {
+  const fence = structuredClone(given);
+  let checks: BootCheck[] | undefined;
+  for (;;) {
+    const { node, pods } = step.cached();
+    const down = notUp(step.attempt.ticket.node, node, fence, settings);
+    if (
+      down &&
+      node?.bootID === fence.bootID &&
+      node.readiness === fence.readiness &&
+      settings.drain.restartOnDeleteDaemonSets
+    ) {
+      // A pod that replaced a deleted one may start before the machine goes down. Its Ready is from before too.
+      for (const [set, containers] of Object.entries(daemonBaseline(pods, []))) {
+        if (set in fence.daemons) fence.daemons[set] = containers;
+      }
+    }
+    let wait: Wait | undefined = { blockers: down ? [down] : [] };
+    if (node && !down && cache.live) {
+      checks ??= guards.all.flatMap((guard) => guard.afterBoot?.(step, fence) ?? []);
+      wait = await firstWait(checks, node);
+      // Checks may be slow, and the node may have gone down again under them.
+      const now = step.cached().node;
+      if (!wait && now?.readiness === node.readiness && now.bootID === node.bootID)
+        return { bootID: node.bootID };
+    }
+    if (wait) step.waitFor(wait.blockers);
+    await step.wakeup.wait(step.signal, wait?.again);
+  }
+}
+
+async function firstWait(checks: readonly BootCheck[], node: Node): Promise<Wait | undefined> {
+  for (const check of checks) {
+    const wait = await check(node);
+    if (wait) return wait;
+  }
+  return undefined;
+}

@@ -1,0 +1,95 @@
+import type { V1DaemonSet } from '@kubernetes/client-node';
+import type { Daemon } from '../../policy/boot/daemons.js';
+import type { Node } from '../../policy/cluster/node.js';
+import { closedBudgetBlockers } from '../../policy/drain/budgets.js';
+import { remainingPods } from '../../policy/drain/remaining.js';
+import { sceneOf, type WorkerContext } from '../context.js';
+import type { Guards } from '../guards/index.js';
+import { isConflict, isNotFound } from '../kube/kube-error.js';
+import { pathOf } from '../kube/paths.js';
+import { Evictor } from './evictor.js';
+import { followNode, orWaiting, type Look } from './follow-node.js';
+import type { Step } from './step.js';
+import { Volumes } from './volumes.js';
+
+export type DrainResult = Look & { evicted: boolean; note?: string };
+
+/** Keeps the node cordoned, evicting nothing, until its budgets open. Some open only on seeing a cordon. */
+export function probe(context: WorkerContext, step: Step): Promise<Look> {
+  const opened = followNode(context, step, (_node, pods) => {
+    const blockers = closedBudgetBlockers(pods, sceneOf(context));
+    return blockers.length > 0 ? { kind: 'waiting', blockers } : { kind: 'done' };
+  });
+  return orWaiting(step, opened);
+}
+
+/** Empties a cordoned node, and has the guards prepare it for the reboot. */
+export async function drain(
+  context: WorkerContext,
+  guards: Guards,
+  step: Step,
+  daemons: Daemon[],
+): Promise<DrainResult> {
+  const evictor = new Evictor(context, step);
+  const volumes = new Volumes(context.api, step.signal);
+  let seen: Node | undefined;
+
+  const stage = async (name: 'beforeEvictions' | 'beforeReboot'): Promise<Look | undefined> => {
+    const failure = seen && (await guards.pass(name, step, seen));
+    return failure && { kind: 'failed', cause: [failure] };
+  };
+
+  const run = async (): Promise<Look> => {
+    if (guards.all.some((guard) => 'beforeEvictions' in guard)) {
+      const ready = await followNode(context, step, (node) => ((seen = node), { kind: 'done' }));
+      const stopped = ready.kind === 'done' ? await stage('beforeEvictions') : ready;
+      if (stopped) return stopped;
+    }
+    const emptied = await followNode(context, step, async (node, pods) => {
+      seen = node;
+      const { leaving, staying, skipAt } = remainingPods(node, pods, context.settings, Date.now());
+      const returning = evictor.returning(leaving);
+      if (returning) return { kind: 'failed', cause: [returning] };
+      volumes.remember(leaving);
+      const { blockers, again } = evictor.advance(leaving);
+      if (blockers.length === 0) blockers.push(...(await volumes.blockers(node, staying)));
+      return blockers.length > 0
+        ? { kind: 'waiting', blockers, again: Math.min(again, skipAt) }
+        : { kind: 'done' };
+    });
+    if (emptied.kind !== 'done') return emptied;
+    const refused = await stage('beforeReboot');
+    if (!refused && context.settings.drain.restartOnDeleteDaemonSets)
+      await deleteOnDeleteDaemons(context, step, daemons);
+    return refused ?? emptied;
+  };
+
+  const result = await orWaiting(step, run()).finally(() => evictor.settle());
+  return {
+    ...result,
+    evicted: evictor.evicted || step.repeated,
+    note: result.kind === 'done' ? volumes.note : undefined,
+  };
+}
+
+/** Only the pods that were there at the cordon go, so that a second try does not delete their replacements. */
+async function deleteOnDeleteDaemons(
+  { api }: WorkerContext,
+  { cached, signal, log }: Step,
+  daemons: Daemon[],
+): Promise<void> {
+  for (const pod of cached().pods) {
+    if (!pod.owner || pod.terminatingSince || !daemons.some(({ uid }) => uid === pod.uid)) continue;
+    const set = await api.get<V1DaemonSet>(
+      pathOf('daemonsets', { namespace: pod.namespace, name: pod.owner.name }),
+      { signal },
+    );
+    if (set?.spec?.updateStrategy?.type !== 'OnDelete') continue;
+    try {
+      await api.delete(pathOf('pods', pod), { uid: pod.uid }, { signal });
+      log.info({ pod: pod.key }, `deleted ${pod.key}, so that its DaemonSet brings it back updated`);
+    } catch (error) {
+      if (!isNotFound(error) && !isConflict(error)) throw error;
+    }
+  }
+}

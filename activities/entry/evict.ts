@@ -1,0 +1,99 @@
+import type { V1Namespace, V1Pod } from '@kubernetes/client-node';
+import type { Pod } from '../../policy/cluster/pod.js';
+import { readRefusal } from '../../policy/drain/eviction-reply.js';
+import { isProtected } from '../../policy/drain/treatment.js';
+import type { WorkerContext } from '../context.js';
+import { isConflict, isNotFound, KubeError } from '../kube/kube-error.js';
+import { pathOf } from '../kube/paths.js';
+import type { Step } from './step.js';
+
+export type EvictionResult =
+  | { kind: 'evicted' }
+  /** It has gone or is going, and not by this drain. */
+  | { kind: 'leaving' }
+  /** Worth trying again when its budget changes. */
+  | { kind: 'budget'; message: string }
+  /** `uncertain` means that there was no reply, so it may have been evicted. */
+  | { kind: 'later'; message: string; retryAfter?: number; uncertain?: boolean };
+
+/** Asks once for a pod's eviction. `recheck` first reads it: the server charges the budget before it checks the UID. */
+export async function evict(
+  context: WorkerContext,
+  step: Step,
+  pod: Pod,
+  { recheck }: { recheck: boolean },
+): Promise<EvictionResult> {
+  const { api, settings } = context;
+  const { signal } = step;
+  const { name, namespace, uid } = pod;
+  const path = pathOf('pods', pod);
+  try {
+    const live = recheck ? await api.get<V1Pod>(path, { signal, metadataOnly: true }) : undefined;
+    if (recheck && (live?.metadata?.uid !== uid || live.metadata.deletionTimestamp))
+      return { kind: 'leaving' };
+    const deleteOptions = { preconditions: { uid }, gracePeriodSeconds: gracePeriodOf(context) };
+    const eviction = {
+      apiVersion: 'policy/v1',
+      kind: 'Eviction',
+      metadata: { name, namespace },
+      deleteOptions,
+    };
+    // Admission webhooks may take their time.
+    await api.create(`${path}/eviction`, eviction, { signal, timeout: 35_000 });
+    return { kind: 'evicted' };
+  } catch (error) {
+    if (!(error instanceof KubeError)) throw error;
+    const message = error.status?.message ?? error.message;
+    switch (readRefusal(error.code, error.status).kind) {
+      case 'gone':
+      case 'namespaceTerminating':
+        return { kind: 'leaving' };
+      case 'conflict':
+        return { kind: 'later', message };
+      case 'staleBudget':
+        return { kind: 'later', message: 'its budget is still being worked out' };
+      case 'budget':
+        if (isProtected(context.cache.cluster.namespaces.get(namespace), settings))
+          return { kind: 'budget', message };
+        return deleteUnprotected(context, step, pod, message);
+      case 'other':
+        return { kind: 'later', message, retryAfter: error.retryAfter, uncertain: error.code === 0 };
+    }
+  }
+}
+
+/** A grace period of 0 would be a force-delete, which does not wait for the pod's containers to stop. */
+function gracePeriodOf({ settings: { drain } }: WorkerContext): number | undefined {
+  return drain.gracePeriod === undefined ? undefined : Math.max(1, Math.ceil(drain.gracePeriod / 1000));
+}
+
+async function deleteUnprotected(
+  context: WorkerContext,
+  { signal, log }: Step,
+  pod: Pod,
+  message: string,
+): Promise<EvictionResult> {
+  const { api, settings } = context;
+  try {
+    if (settings.drain.protectedNamespaces !== false) {
+      const live = await api.get<V1Namespace>(pathOf('namespaces', { name: pod.namespace }), { signal });
+      if (isProtected(live?.metadata?.labels, settings)) return { kind: 'budget', message };
+    }
+    await api.delete(
+      pathOf('pods', pod),
+      { uid: pod.uid },
+      { signal, gracePeriodSeconds: gracePeriodOf(context) },
+    );
+    log.warn({ pod: pod.key }, `deleted ${pod.key} against its budget, as its namespace is not protected`);
+    return { kind: 'evicted' };
+  } catch (error) {
+    if (isNotFound(error) || isConflict(error)) return { kind: 'leaving' };
+    if (!(error instanceof KubeError)) throw error;
+    return {
+      kind: 'later',
+      message: error.message,
+      retryAfter: error.retryAfter,
+      uncertain: error.code === 0,
+    };
+  }
+}

@@ -1,0 +1,50 @@
+import type { Blocker } from '../../policy/blocker.js';
+import type { Node } from '../../policy/cluster/node.js';
+import type { Pod } from '../../policy/cluster/pod.js';
+import { interruptionOf, type Interruption } from '../../policy/drain/attempt.js';
+import { sceneOf, type WorkerContext } from '../context.js';
+import { readNodeView, type NodeView } from '../kube/nodes.js';
+import { isCancelRequested, type Step } from './step.js';
+
+/** How soon to look again when the cache and a live read disagree. */
+const CATCH_UP = 1000;
+
+export type Waiting = { kind: 'waiting'; blockers: Blocker[]; again?: number };
+export type Look = Interruption | Waiting | { kind: 'done' };
+
+/**
+ * Looks at a cordoned node at each change until `look` is satisfied or the attempt is interrupted.
+ * Waiting costs no request; whatever would end the wait is confirmed by a live read.
+ */
+export async function followNode(
+  context: WorkerContext,
+  step: Step,
+  look: (node: Node, pods: Pod[]) => Look | Promise<Look>,
+): Promise<Exclude<Look, Waiting>> {
+  const { attempt, signal, wakeup } = step;
+  const judge = async (view: NodeView): Promise<Look> => {
+    const interruption = interruptionOf(attempt, view, sceneOf(context), { cordoned: true });
+    return interruption ?? (view.node ? look(view.node, view.pods) : { kind: 'waiting', blockers: [] });
+  };
+  for (let first = true; ; first = false) {
+    let seen = first ? undefined : await judge(step.cached());
+    let again = Infinity;
+    if (seen?.kind !== 'waiting') {
+      if (!first) again = Date.now() + CATCH_UP;
+      seen = await judge(await readNodeView(context.api, attempt.ticket.node, signal));
+      if (seen.kind !== 'waiting') return seen;
+    }
+    step.waitFor(seen.blockers);
+    await wakeup.wait(signal, Math.min(again, seen.again ?? Infinity));
+  }
+}
+
+/** When the workflow stops the wait, tells it what the wait was for. That becomes the cause of the back-off. */
+export async function orWaiting<T>(step: Step, wait: Promise<T>): Promise<T | Waiting> {
+  try {
+    return await wait;
+  } catch (error) {
+    if (!isCancelRequested()) throw error;
+    return { kind: 'waiting', blockers: step.blockers() };
+  }
+}

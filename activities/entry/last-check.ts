@@ -1,0 +1,101 @@
+import { interruptionOf, ownMark, type Attempt } from '../../policy/drain/attempt.js';
+import { nodeBlockers } from '../../policy/drain/node-blockers.js';
+import { remainingPods } from '../../policy/drain/remaining.js';
+import type { Node } from '../../policy/cluster/node.js';
+import type { Pod } from '../../policy/cluster/pod.js';
+import type { Fence } from '../../policy/marks/marks.js';
+import type { Cancel } from '../../policy/queue/entry.js';
+import { recordQuery, type Standing } from '../../workflows/contract/messages.js';
+import { entryWorkflowId } from '../../workflows/contract/names.js';
+import { sceneOf, type WorkerContext } from '../context.js';
+import type { NodeView } from '../kube/nodes.js';
+import { cancelled, quorumBlocker, refusalIn, slotProblem } from './permit.js';
+import type { RebootResult, Run } from './reboot.js';
+import type { Step } from './step.js';
+import { Volumes } from './volumes.js';
+
+/** What Temporal says just before a command. */
+export interface Leave {
+  standing: Standing;
+  cancel: Cancel | undefined;
+}
+
+/** A cancel may have been sent to the queue or to the entry. A query sees every signal accepted before it. */
+export async function askLeave(
+  { reader, temporal, queue }: WorkerContext,
+  { ticket }: Attempt,
+): Promise<Leave> {
+  const entry = temporal.workflow.getHandle(entryWorkflowId(queue, ticket.node));
+  const [standing, record] = await Promise.all([
+    reader.standing(ticket.node),
+    temporal.withDeadline(Date.now() + 10_000, () => entry.query(recordQuery)),
+  ]);
+  return { standing, cancel: record.cancel ?? standing.entry?.cancel };
+}
+
+interface Facts {
+  view: NodeView;
+  leave: Leave;
+  run: Run;
+  /** The fence of the run before this one. */
+  before: Fence | undefined;
+}
+
+/** Why the command must not run now, if it must not. */
+export async function objectionToRun(
+  context: WorkerContext,
+  step: Step,
+  facts: Facts,
+): Promise<RebootResult | undefined> {
+  const { view, leave, run } = facts;
+  const { attempt, signal } = step;
+  if (run.retry + run.run > 0) return objectionToRerun(context, step, facts);
+  const interruption =
+    refusalIn(leave.standing, attempt) ??
+    (leave.cancel && cancelled(leave.cancel)) ??
+    interruptionOf(attempt, view, sceneOf(context), { cordoned: true });
+  if (interruption || !view.node) return interruption;
+  const quorum = await quorumBlocker(context, view.node, signal);
+  if (quorum) return { kind: 'failed', cause: [quorum] };
+  const why = await notEmpty(context, view.node, view.pods, signal);
+  return why === undefined ? undefined : { kind: 'notEmpty', why };
+}
+
+async function objectionToRerun(
+  context: WorkerContext,
+  { attempt, signal }: Step,
+  facts: Facts,
+): Promise<RebootResult | undefined> {
+  const { view, leave, run, before } = facts;
+  const { node, pods } = view;
+  const { standing, cancel } = leave;
+  const automatic = run.run > 0;
+  const declined = (why: string, later = false): RebootResult => ({ kind: 'declined', why, later });
+  if (slotProblem(standing, attempt) ?? standing.entry?.retry !== run.retry)
+    return declined('the queue no longer asks for it');
+  if (cancel && (automatic || cancel.force)) return declined('the entry was cancelled');
+  if (standing.paused ?? (automatic && standing.halted))
+    return declined('the queue is paused or halted', automatic);
+  if (!node) return declined('the node is not in the cluster');
+  if (automatic && (node.bootID !== before?.bootID || node.readiness !== before.readiness)) {
+    return declined('the node has gone down or rebooted since the first run');
+  }
+  if (!node.unschedulable || !ownMark(node, context.queue, attempt))
+    return declined('the node is no longer cordoned by the queue');
+  const why =
+    nodeBlockers(node, pods, sceneOf(context))[0]?.message ??
+    (await quorumBlocker(context, node, signal))?.message ??
+    (await notEmpty(context, node, pods, signal));
+  return why === undefined ? undefined : declined(why);
+}
+
+async function notEmpty(
+  { api, settings }: WorkerContext,
+  node: Node,
+  pods: Pod[],
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { leaving, staying } = remainingPods(node, pods, settings, Date.now());
+  if (leaving[0]) return `pod ${leaving[0].key} is on the node`;
+  return (await new Volumes(api, signal).blockers(node, staying))[0]?.message;
+}

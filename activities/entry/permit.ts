@@ -1,0 +1,46 @@
+import type { V1Node } from '@kubernetes/client-node';
+import type { Blocker } from '../../policy/blocker.js';
+import { toNode, type Node } from '../../policy/cluster/node.js';
+import type { Attempt, Interruption } from '../../policy/drain/attempt.js';
+import { controlPlaneDown, isControlPlane } from '../../policy/membership.js';
+import { holdsSlot, runKey, type Cancel } from '../../policy/queue/entry.js';
+import type { Standing } from '../../workflows/contract/messages.js';
+import type { WorkerContext } from '../context.js';
+import { pathOf } from '../kube/paths.js';
+
+export const cancelled = ({ reason }: Cancel): Interruption => ({
+  kind: 'ended',
+  ending: { outcome: 'cancelled', note: reason },
+});
+
+/** Whether the slot that a workflow believes it has is its own by the queue's word. After a reset it may not be. */
+export function slotProblem({ entry }: Standing, { key, grant }: Attempt): Interruption | undefined {
+  if (!entry || runKey(entry, entry.life) !== key) return { kind: 'disowned' };
+  return holdsSlot(entry) && entry.grant === grant
+    ? undefined
+    : { kind: 'yielded', why: 'its slot had been given up' };
+}
+
+/** Why the queue does not let the attempt go on, if it does not. */
+export function refusalIn(standing: Standing, attempt: Attempt): Interruption | undefined {
+  const { entry, paused, halted } = standing;
+  const stop: Interruption | undefined = (halted ?? paused) && {
+    kind: 'yielded',
+    why: `the queue was ${halted ? 'halted' : 'paused'}`,
+  };
+  return slotProblem(standing, attempt) ?? (entry?.cancel ? cancelled(entry.cancel) : stop);
+}
+
+/** For a control-plane node, reads the others live: the cache's word is not enough to risk a quorum on. */
+export async function quorumBlocker(
+  { api, settings }: WorkerContext,
+  node: Node,
+  signal: AbortSignal,
+): Promise<Blocker | undefined> {
+  if (!isControlPlane(node, settings)) return undefined;
+  const { items } = await api.list<V1Node, Node>(pathOf('nodes'), toNode, { signal, timeout: 30_000 });
+  return controlPlaneDown(
+    node.name,
+    items.filter((other) => isControlPlane(other, settings)),
+  );
+}

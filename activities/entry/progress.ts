@@ -1,0 +1,66 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { condense, sameBlockers, type Blocker } from '../../policy/blocker.js';
+import { messageOf } from '../../policy/errors.js';
+import { progressSignal } from '../../workflows/contract/messages.js';
+import { entryWorkflowId } from '../../workflows/contract/names.js';
+import type { WorkerContext } from '../context.js';
+import { Pacer } from '../pacer.js';
+import type { Call } from './step.js';
+import { timingOf } from './timing.js';
+
+/** What passes sooner than this is not worth an event in two histories. */
+const SETTLE = 500;
+
+/** Tells an entry's workflow what its activity waits for, when that changes and no more often. */
+export class ProgressSender {
+  private latest: Blocker[] = [];
+  private sent: Blocker[] | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private closed = false;
+  private readonly pacer = new Pacer();
+
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly call: Call,
+    private readonly log: Logger,
+  ) {}
+
+  get blockers(): Blocker[] {
+    return this.latest;
+  }
+
+  set(blockers: readonly Blocker[]): void {
+    this.latest = condense(blockers);
+    if (this.closed || this.timer || (this.sent && sameBlockers(this.sent, this.latest))) return;
+    const send = async (): Promise<void> => {
+      await this.send(this.latest);
+      this.timer = undefined;
+      this.set(this.latest);
+    };
+    this.timer = setTimeout(() => void send(), Math.max(SETTLE, this.pacer.nextAt - Date.now()));
+  }
+
+  async send(blockers: Blocker[]): Promise<void> {
+    const { temporal, queue, settings, happenings } = this.context;
+    const { ticket, key, call } = this.call;
+    if (blockers[0])
+      this.log.info({ blockers: blockers.map(({ object }) => object) }, `waits: ${blockers[0].message}`);
+    happenings.emit('blockers', blockers);
+    try {
+      const handle = temporal.workflow.getHandle(entryWorkflowId(queue, ticket.node));
+      const progress = { key, call, blockers, timing: timingOf(settings) };
+      await temporal.withDeadline(Date.now() + 5000, () => handle.signal(progressSignal, progress));
+      this.sent = blockers;
+      this.pacer.sent();
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) this.close();
+      else this.log.warn(`could not report progress: ${messageOf(error)}`);
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.timer);
+  }
+}

@@ -1,0 +1,153 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { daemonBaseline, type Daemon } from '../../policy/boot/daemons.js';
+import type { Node } from '../../policy/cluster/node.js';
+import { findFence, type Interruption } from '../../policy/drain/attempt.js';
+import { fenceOf, type Fence } from '../../policy/marks/marks.js';
+import { fencePatch } from '../../policy/marks/patches.js';
+import type { WorkerContext } from '../context.js';
+import { patchNode, readNode, readNodeView } from '../kube/nodes.js';
+import type { Rebooter } from '../reboot/rebooter.js';
+import { askLeave, objectionToRun } from './last-check.js';
+import type { Step } from './step.js';
+
+/** The checks must be this fresh when the command starts. A slow cluster is allowed more at each try. */
+const FRESH = 3000;
+
+/** Which run of the command is asked for. Only (0, 0) is the entry's first. */
+export interface Run extends Pick<Fence, 'retry' | 'run' | 'since'> {
+  daemons: Daemon[];
+}
+
+export type RebootResult =
+  | Interruption
+  /** The node must be drained again. */
+  | { kind: 'notEmpty'; why: string }
+  /** A run after the first did not happen. `later` means that it still may. */
+  | { kind: 'declined'; why: string; later?: boolean };
+
+const isPast = (fence: Fence, { retry, run }: Run): boolean =>
+  fence.retry > retry || (fence.retry === retry && fence.run >= run);
+
+/** Runs the reboot command at most once, however often this is called for the same run. */
+export async function reboot(
+  context: WorkerContext,
+  rebooter: Rebooter,
+  step: Step,
+  run: Run,
+): Promise<RebootResult> {
+  const raised = await new FenceRaiser(context, step, run).raise();
+  if (raised.kind !== 'raised') return raised;
+  const { node, fence, before } = raised;
+  step.log.info(`running ${rebooter.name}`);
+  step.event('Normal', 'Rebooting', `Running ${rebooter.name}${before ? ' again' : ''}`);
+  step.waitFor([{ kind: 'RebootCommand', object: rebooter.name, message: `${rebooter.name} is running` }]);
+  const result = await rebooter.fire(step, node, fence);
+  if (!('problem' in result)) return { kind: 'fenced', fence };
+
+  const message = `${rebooter.name} ${result.problem}`;
+  step.event('Warning', 'RebootCommandFailed', message);
+  if (result.kind === 'failed') {
+    const remedy = 'It may have rebooted the node all the same, as ssh often does.';
+    return {
+      kind: 'fenced',
+      fence,
+      failure: { kind: 'RebootCommand', object: rebooter.name, message, remedy },
+    };
+  }
+  await takeBack(context, node.name, fence, before);
+  return before
+    ? { kind: 'declined', why: message }
+    : { kind: 'yielded', why: `${node.name} was not rebooted: ${message}`, halt: true };
+}
+
+/** Puts back the fence from before one whose command is known not to have run. */
+async function takeBack(
+  { api }: WorkerContext,
+  name: string,
+  fence: Fence,
+  before: Fence | undefined,
+): Promise<void> {
+  for (let node; (node = await readNode(api, name)) && fenceOf(node, fence.request)?.nonce === fence.nonce;) {
+    if (await patchNode(api, node, fencePatch(before))) return;
+  }
+}
+
+interface Raised {
+  kind: 'raised';
+  node: Node;
+  fence: Fence;
+  before: Fence | undefined;
+}
+
+/** Checks everything live, then records on the node, in one conditional patch, that the command is about to run. */
+class FenceRaiser {
+  private readonly nonce = randomUUID();
+  /** The patch that was last sent, while it is not known to have failed. */
+  private unsure: Raised | undefined;
+
+  constructor(
+    private readonly context: WorkerContext,
+    private readonly step: Step,
+    private readonly run: Run,
+  ) {}
+
+  async raise(): Promise<Raised | RebootResult> {
+    for (let fresh = FRESH; ; fresh += FRESH) {
+      const startedAt = Date.now();
+      try {
+        const result = await this.tryOnce();
+        if (result && (result.kind !== 'raised' || Date.now() - startedAt <= fresh)) return result;
+      } catch (error) {
+        // Only this call knows that a fence with its nonce had no command, so it does not leave one to a retry.
+        if (!this.unsure) throw error;
+        if (this.step.signal.aborted) {
+          await takeBack(this.context, this.unsure.node.name, this.unsure.fence, this.unsure.before);
+          throw error;
+        }
+        await sleep(500);
+      }
+    }
+  }
+
+  private async tryOnce(): Promise<Raised | RebootResult | undefined> {
+    const { context, step, run, nonce } = this;
+    const { attempt, signal } = step;
+    const { node: name, request } = attempt.ticket;
+    const [view, leave] = await Promise.all([
+      readNodeView(context.api, name, signal),
+      askLeave(context, attempt),
+    ]);
+    const { node, pods } = view;
+    const before = findFence(
+      node,
+      context.queue,
+      attempt,
+      step.repeated && run.retry + run.run === 0 ? run.since : undefined,
+    );
+    if (before?.nonce === nonce) return void (await takeBack(context, name, before, this.unsure?.before));
+    if (before && isPast(before, run)) return { kind: 'fenced', fence: before };
+    const objection = await objectionToRun(context, step, { view, leave, run, before });
+    if (objection || !node) return objection;
+
+    const wereReady = [
+      ...Object.keys(before?.daemons ?? {}),
+      ...run.daemons.flatMap(({ set, ready }) => (ready ? set : [])),
+    ];
+    const { retry, since } = run;
+    const { bootID, readiness } = node;
+    const fence = {
+      request,
+      retry,
+      run: run.run,
+      nonce,
+      since,
+      bootID,
+      readiness,
+      daemons: daemonBaseline(pods, wereReady),
+    };
+    signal.throwIfAborted();
+    this.unsure = { kind: 'raised', node, fence, before };
+    return (await patchNode(context.api, node, fencePatch(fence))) && this.unsure;
+  }
+}

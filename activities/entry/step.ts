@@ -1,0 +1,93 @@
+import { Context } from '@temporalio/activity';
+import type { Logger } from 'pino';
+import type { Blocker } from '../../policy/blocker.js';
+import type { Node } from '../../policy/cluster/node.js';
+import type { Subject } from '../../policy/command-line.js';
+import type { Attempt } from '../../policy/drain/attempt.js';
+import { messageOf } from '../../policy/errors.js';
+import type { Status } from '../../policy/queue/entry.js';
+import { clusterBlocker, type WorkerContext } from '../context.js';
+import { withHeartbeat } from '../heartbeat.js';
+import { KubeError } from '../kube/kube-error.js';
+import type { NodeView } from '../kube/nodes.js';
+import { Wakeup } from '../wakeup.js';
+import { ProgressSender } from './progress.js';
+
+/** The argument that every activity of an entry takes. */
+export interface Call extends Attempt {
+  call: number;
+}
+
+/** What an entry's activity, and the guards that it calls, have to work with. */
+export interface Step {
+  attempt: Attempt;
+  signal: AbortSignal;
+  /** Carries queue, node and step. */
+  log: Logger;
+  /** Whether an earlier try of this activity may have done part of the work. */
+  repeated: boolean;
+  /** Rings when the node, one of its pods or a budget changes. */
+  wakeup: Wakeup;
+  /** The node and its pods by the cache. */
+  cached: () => NodeView;
+  /** Says what the step waits for. */
+  waitFor: (blockers: readonly Blocker[]) => void;
+  /** What it last said. */
+  blockers: () => Blocker[];
+  subject: (node: Node | undefined, since?: number) => Subject;
+  /** Writes a Kubernetes Event on the node. */
+  event: (type: 'Normal' | 'Warning', reason: string, message: string) => void;
+}
+
+/** Runs the body of an entry's activity. */
+export function runStep<T>(
+  context: WorkerContext,
+  call: Call,
+  status: Status,
+  body: (step: Step) => Promise<T>,
+): Promise<T> {
+  const { cache, events } = context;
+  const { node: name, uid, reason } = call.ticket;
+  const { attempt: tries } = Context.current().info;
+  const log = context.log.child({ node: name, step: status });
+  const progress = new ProgressSender(context, call, log);
+  const wakeup = new Wakeup();
+  const unsubscribe = cache.subscribe(({ kind, node }) => {
+    if (node === name || kind === 'all' || (kind === 'budget' && status === 'draining')) wakeup.ring();
+  });
+  return withHeartbeat(async (signal) => {
+    try {
+      return await body({
+        attempt: call,
+        signal,
+        log,
+        repeated: tries > 1,
+        wakeup,
+        cached: () => ({ node: cache.cluster.nodes.get(name), pods: cache.cluster.podsOn(name) }),
+        waitFor: (blockers) => progress.set(cache.failure ? [clusterBlocker(cache.failure)] : blockers),
+        blockers: () => progress.blockers,
+        subject: (node, since) => ({ node: name, addresses: node?.addresses ?? [], reason, since }),
+        event: (type, reason, message) => {
+          events.write({
+            about: { kind: 'Node', name, uid: cache.cluster.nodes.get(name)?.uid ?? uid },
+            type,
+            reason,
+            message,
+          });
+        },
+      });
+    } catch (error) {
+      // Temporal tries again. Saying so at the 1st, 2nd, 4th, 8th… try keeps a long outage out of the history.
+      if (error instanceof KubeError && Number.isInteger(Math.log2(tries)))
+        await progress.send([clusterBlocker(messageOf(error))]);
+      throw error;
+    } finally {
+      progress.close();
+      unsubscribe();
+    }
+  });
+}
+
+/** Whether the workflow asked this activity to stop, and waits for what it has to say. */
+export const isCancelRequested = (): boolean =>
+  Context.current().cancellationDetails?.cancelRequested ?? false;

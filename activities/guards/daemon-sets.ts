@@ -1,0 +1,46 @@
+import type { Blocker } from '../../policy/blocker.js';
+import { daemonSetOf, daemonTrouble } from '../../policy/boot/daemons.js';
+import { pathOf } from '../kube/paths.js';
+import type { GuardFactory } from './guard.js';
+
+const LOOK_UP_EVERY = 30_000;
+
+/** `boot.daemonSets`: networking and storage agents are back before pods are let onto the node. */
+export const daemonSetGuard: GuardFactory = ({ settings, cache, api }) => {
+  if (!settings.boot.daemonSets) return undefined;
+  return {
+    afterBoot: ({ signal }, fence) => {
+      const awaited = new Map(Object.entries(fence.daemons));
+      const lookedUp = new Map<string, number>();
+
+      const wasDeleted = async (set: string): Promise<boolean> => {
+        if (Date.now() < (lookedUp.get(set) ?? 0) + LOOK_UP_EVERY) return false;
+        lookedUp.set(set, Date.now());
+        const [namespace, name] = set.split('/');
+        return !(await api.get(pathOf('daemonsets', { namespace, name }), { signal, metadataOnly: true }));
+      };
+
+      return async (node) => {
+        const pods = cache.cluster.podsOn(node.name);
+        const blockers: Blocker[] = [];
+        let again: number | undefined;
+        for (const [set, before] of awaited) {
+          const trouble = daemonTrouble(set, before, pods);
+          if (trouble === undefined) continue;
+          if (!pods.some((pod) => daemonSetOf(pod) === set)) {
+            if ((await wasDeleted(set)) && awaited.delete(set)) continue;
+            again = Date.now() + LOOK_UP_EVERY;
+          }
+          const remedy = 'Fix that pod, or set `boot.daemonSets: false`.';
+          blockers.push({
+            kind: 'DaemonSet',
+            object: set,
+            message: `DaemonSet ${set} is not back: ${trouble}`,
+            remedy,
+          });
+        }
+        return blockers.length > 0 ? { blockers, again } : undefined;
+      };
+    },
+  };
+};

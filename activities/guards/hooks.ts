@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Blocker } from '../../policy/blocker.js';
+import type { Node } from '../../policy/cluster/node.js';
+import { runCommand } from '../commands/run-command.js';
+import type { Step } from '../entry/step.js';
+import type { GuardFactory } from './guard.js';
+import { untilPassed } from './until-passed.js';
+
+const HOOKS = ['beforeDrain', 'beforeReboot', 'afterBoot', 'afterBackOff', 'afterDequeue'] as const;
+type Hook = (typeof HOOKS)[number];
+
+/** The hooks that undo cannot hold anything back, so they get a few tries and then a note. */
+const CLEAN_UP_TRIES = 3;
+
+/** `hooks`: the operator's own commands around a reboot. */
+export const hookGuard: GuardFactory = (context) => {
+  const { hooks, boot } = context.settings;
+  if (!HOOKS.some((hook) => hooks[hook])) return undefined;
+
+  const run = async (
+    hook: Hook,
+    step: Step,
+    node?: Node,
+    extra: { since?: number; env?: Record<string, string> } = {},
+  ): Promise<Blocker | undefined> => {
+    const argv = hooks[hook];
+    if (!argv) return undefined;
+    const name = `hooks.${hook}`;
+    const command = {
+      name,
+      argv,
+      subject: step.subject(node, extra.since),
+      timeout: hooks.timeout,
+      signal: step.signal,
+    };
+    const slow = setTimeout(
+      () => step.waitFor([{ kind: 'Hook', object: name, message: `${name} is running` }]),
+      1000,
+    );
+    const result = await runCommand(context, {
+      ...command,
+      env: { REBOOTQ_HOOK: hook, ...extra.env },
+    }).finally(() => clearTimeout(slow));
+    return 'problem' in result
+      ? { kind: 'Hook', object: name, message: `${name} ${result.problem}` }
+      : undefined;
+  };
+
+  return {
+    beforeDrain: (step, node) => run('beforeDrain', step, node),
+    beforeReboot: (step, node) => run('beforeReboot', step, node),
+    afterBoot: (step, { since }) =>
+      untilPassed(boot.interval, (node) => run('afterBoot', step, node, { since })),
+    afterAttempt: async (step, outcome) => {
+      const node = context.cache.cluster.nodes.get(step.attempt.ticket.node);
+      for (let tries = 1; ; tries++) {
+        const failure = await run(outcome ? 'afterDequeue' : 'afterBackOff', step, node, {
+          env: { REBOOTQ_OUTCOME: outcome ?? '' },
+        });
+        if (!failure || tries === CLEAN_UP_TRIES) return failure?.message;
+        await sleep(500, undefined, { signal: step.signal });
+      }
+    },
+  };
+};

@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { timestamp } from '../../policy/blocker.js';
+import { messageOf } from '../../policy/errors.js';
+import { holdsSlot, runKey, type Entry } from '../../policy/queue/entry.js';
+import type { Mirror } from '../../policy/queue/mirror.js';
+import { reportOf } from '../../policy/queue/record.js';
+import type { Finding } from '../../policy/queue/reports.js';
+import { recordQuery } from '../../workflows/contract/messages.js';
+import { entriesQuery, entryWorkflowId } from '../../workflows/contract/names.js';
+import type { WorkerContext } from '../context.js';
+import { describeEntry, recordOf, unlessNotFound } from './entry-workflows.js';
+
+const EVERY = 3000;
+
+/**
+ * Returns when an entry's workflow is not what the queue takes it for. Temporal tells nobody of a Terminate or
+ * a Reset, so this asks it. It adds nothing to any history and makes no request to Kubernetes.
+ */
+export async function audit(context: WorkerContext, signal: AbortSignal): Promise<Finding[]> {
+  const seenClosed = new Set<string>();
+  let doubted = new Set<string>();
+  for (let quietAt = -1; ;) {
+    await sleep(EVERY, undefined, { signal });
+    const mirror = await context.reader.read();
+    const { rev } = mirror.head;
+    const running = mirror.open.filter(({ started }) => started);
+    const closed = await failedEntries(context, running, seenClosed);
+    const suspects = running.filter(
+      (entry) => holdsSlot(entry) || closed.has(entryWorkflowId(context.queue, entry.node)),
+    );
+    const findings = (await pLimit(4).map(suspects, (entry) => examine(context, entry))).filter(
+      (found) => found !== undefined,
+    );
+
+    // A message that is merely on its way has arrived by the next round.
+    const idOf = ({ key, kind }: Finding): string => `${key} ${kind}`;
+    const sure = findings.filter(
+      (found) => found.kind === 'terminated' || found.kind === 'displaced' || doubted.has(idOf(found)),
+    );
+    if (sure.length > 0) return sure;
+    doubted = new Set(findings.map(idOf));
+    if (quietAt === rev) await endStrays(context, mirror, running.length).catch(logged(context));
+    quietAt = rev;
+  }
+}
+
+async function examine(context: WorkerContext, entry: Entry): Promise<Finding | undefined> {
+  const about = { index: entry.index, key: runKey(entry, entry.life) };
+  const workflow = await describeEntry(context, entry.node);
+  const record = workflow && recordOf(workflow);
+  if (!workflow) return { ...about, kind: 'terminated', reason: 'its workflow was deleted in Temporal' };
+  if (record?.key !== about.key) return { ...about, kind: 'displaced' };
+  const status = workflow.status.name;
+  if (record.at > entry.reportedAt && (record.ending || status === 'RUNNING'))
+    return { ...about, kind: 'unreported', report: reportOf(record) };
+  if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW')
+    return record.ordersRev < entry.sentRev ? { ...about, kind: 'behind' } : undefined;
+  if (status === 'COMPLETED') return { ...about, kind: 'displaced' };
+  return {
+    ...about,
+    kind: 'terminated',
+    reason: `its workflow ${status === 'TERMINATED' ? 'was terminated' : 'failed'} in Temporal`,
+  };
+}
+
+/** The IDs of entry workflows that were newly found to have closed badly. Thousands are too many to ask one by one. */
+async function failedEntries(
+  context: WorkerContext,
+  running: readonly Entry[],
+  seen: Set<string>,
+): Promise<Set<string>> {
+  const ids = new Set<string>();
+  const since = running.reduce(
+    (oldest, entry) => (holdsSlot(entry) ? oldest : Math.min(oldest, entry.addedAt)),
+    Infinity,
+  );
+  if (since === Infinity) return ids;
+  const query = `${entriesQuery(context.queue)} AND ExecutionStatus IN ('Terminated', 'Failed') AND CloseTime >= '${timestamp(since)}'`;
+  try {
+    for await (const { workflowId, runId } of context.temporal.workflow.list({ query })) {
+      if (!seen.has(runId)) ids.add(workflowId);
+      seen.add(runId);
+    }
+  } catch (error) {
+    logged(context)(error);
+  }
+  return ids;
+}
+
+/** Ends the workflows that a Reset made of entries that are over. They can do nothing, but would wait for ever. */
+async function endStrays(
+  { temporal, queue, reader, log }: WorkerContext,
+  mirror: Mirror,
+  expected: number,
+): Promise<void> {
+  const query = `${entriesQuery(queue)} AND ExecutionStatus = 'Running'`;
+  if ((await temporal.workflow.count(query)).count <= expected) return;
+  for await (const workflow of temporal.workflow.list({ query })) {
+    const record = recordOf(workflow);
+    const isWanted = (): boolean => {
+      const entry = record && mirror.entries.get(record.index);
+      return (
+        entry !== undefined &&
+        runKey(entry, entry.life) === record?.key &&
+        (!entry.ending || entry.sentRev < entry.ordersRev)
+      );
+    };
+    if (!record || isWanted()) continue;
+    await reader.read();
+    const handle = temporal.workflow.getHandle(workflow.workflowId, workflow.runId);
+    if (
+      isWanted() ||
+      (await temporal.withDeadline(Date.now() + 5000, () => handle.query(recordQuery))).ending
+    )
+      continue;
+    await unlessNotFound(
+      handle.terminate('The queue has no such entry: this run repeats one that has ended'),
+    );
+    log.warn({ node: record.ticket.node }, 'ended a workflow that belonged to no entry');
+  }
+}
+
+const logged =
+  ({ log }: WorkerContext) =>
+  (error: unknown): void =>
+    log.warn(`could not list the entries' workflows: ${messageOf(error)}`);

@@ -1,0 +1,64 @@
+import type { Node } from '../../policy/cluster/node.js';
+import { fenceOf, MARK, markOf } from '../../policy/marks/marks.js';
+import { restorePatch } from '../../policy/marks/patches.js';
+import { isControlPlane } from '../../policy/membership.js';
+import type { Orphan } from '../../policy/queue/decision.js';
+import { holdsSlot, type Entry } from '../../policy/queue/entry.js';
+import type { WorkerContext } from '../context.js';
+import { patchNode, readNode } from '../kube/nodes.js';
+
+/** By the cache, the nodes that have this queue's mark and hold no slot. */
+export function strayNodes({ cache, queue }: WorkerContext, open: readonly Entry[]): Node[] {
+  const holders = new Set(open.filter(holdsSlot).map(({ node }) => node));
+  const strays = [];
+  for (const node of cache.cluster.nodes.values()) {
+    if (MARK in node.annotations && !holders.has(node.name) && markOf(node, queue)) strays.push(node);
+  }
+  return strays;
+}
+
+/**
+ * Deals with a mark that no entry answers for, as after the loss of Temporal's database or a patch that arrived
+ * late. A node whose command has run is returned for the queue to adopt. Any other is restored, if `restore`.
+ */
+export async function settleStray(
+  context: WorkerContext,
+  name: string,
+  restore: boolean,
+  signal: AbortSignal,
+): Promise<Orphan | undefined> {
+  const { api, queue, reader, settings, log } = context;
+  // In this order: a slot is granted before its mark is written, so a rightful mark's slot is seen.
+  const node = await readNode(api, name, signal);
+  const mark = node && markOf(node, queue);
+  if (!node || !mark) return undefined;
+  const { entry } = await reader.standing(name);
+  if (entry && holdsSlot(entry)) return undefined;
+
+  const fence = fenceOf(node, mark.request);
+  if (!fence) {
+    if (restore && (await patchNode(api, node, restorePatch(node, mark), signal))) {
+      log.warn({ node: name }, 'restored a node whose mark belonged to no entry');
+    }
+    return undefined;
+  }
+  // Its entry may have ended, and taken the mark off, between the two reads above.
+  if ((await readNode(api, name, signal))?.annotations[MARK] !== node.annotations[MARK]) return undefined;
+  const { request, reason, requestedBy, expectKernel, grant } = mark;
+  return {
+    ticket: {
+      request,
+      node: name,
+      uid: node.uid,
+      bootID: fence.bootID,
+      priority: 0,
+      reason,
+      requestedBy,
+      expectKernel,
+      addedAt: fence.since,
+    },
+    grant,
+    retry: fence.retry,
+    slot: { controlPlane: isControlPlane(node, settings), groups: {}, budgets: [] },
+  };
+}

@@ -1,0 +1,17 @@
+import type { Node } from '../../policy/cluster/node.js';
+import type { Fence } from '../../policy/marks/marks.js';
+import type { CommandResult } from '../commands/run-command.js';
+import type { Step } from '../entry/step.js';
+
+/** A way of rebooting a machine. */
+export interface Rebooter {
+  /** The setting that it comes from, for messages. */
+  name: string;
+  /**
+   * Called once for each fence, and must not throw or obey `step.signal`. `unstartable` promises that the
+   * machine was not and will not be rebooted by this call; `left` says that its end was not awaited.
+   */
+  fire(step: Step, node: Node, fence: Fence): Promise<CommandResult>;
+  /** Removes whatever `fire` left in the cluster. Called before the node is released, perhaps more than once. */
+  cleanUp?(step: Step): Promise<void>;
+}

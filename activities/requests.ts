@@ -1,0 +1,89 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import { ApplicationFailure } from '@temporalio/common';
+import type { Node } from '../policy/cluster/node.js';
+import { InputError } from '../policy/errors.js';
+import { forecast } from '../policy/forecast/forecast.js';
+import { inOrder, newEntry } from '../policy/queue/entry.js';
+import type { Resolved } from '../policy/queue/requests.js';
+import { resolveNaming } from '../policy/resolve.js';
+import { warner, WARNING_KINDS, type Warning } from '../policy/warnings.js';
+import { FAILURES } from '../workflows/contract/names.js';
+import type { Plan, PlanRequest } from '../workflows/contract/plan.js';
+import { describeIssues, planSchema, type Target } from '../workflows/contract/schemas.js';
+import { sceneOf, type WorkerContext } from './context.js';
+import { KubeError } from './kube/kube-error.js';
+import { pathOf } from './kube/paths.js';
+import { readSnapshot } from './queue/decide.js';
+
+const MAX_WARNINGS = 40;
+
+export interface Resolution {
+  nodes: Resolved[];
+  warnings: Warning[];
+  moreWarnings: number;
+}
+
+/** Reads the cluster for someone who is waiting: neither wrong input nor an outage is worth a retry. */
+async function lookUp(
+  context: WorkerContext,
+  target: Target | undefined,
+  ignoreUnknown: boolean,
+  signal: AbortSignal,
+): Promise<Node[]> {
+  try {
+    // The watches may have been heard from just before the server hung, so it is also asked directly.
+    const ping = context.api.get(pathOf('nodes'), {
+      signal,
+      timeout: 5000,
+      metadataOnly: true,
+      query: { limit: '1' },
+    });
+    await Promise.all([context.cache.confirm(signal, 5000), ping]);
+    return target ? resolveNaming(target, sceneOf(context), { ignoreUnknown }) : [];
+  } catch (error) {
+    if (error instanceof InputError) throw ApplicationFailure.nonRetryable(error.message, FAILURES.input);
+    throw error instanceof KubeError
+      ? ApplicationFailure.nonRetryable(error.message, FAILURES.refused)
+      : error;
+  }
+}
+
+const resolved = ({ name, uid, bootID }: Node): Resolved => ({ node: name, uid, bootID });
+
+/** Finds the nodes of an `add`, with the UID and boot ID that each has now. */
+export async function resolveNodes(
+  context: WorkerContext,
+  { target, ignoreUnknown }: { target: Target; ignoreUnknown: boolean },
+  signal: AbortSignal,
+): Promise<Resolution> {
+  const nodes = await lookUp(context, target, ignoreUnknown, signal);
+  const gravity = ({ kind }: Warning): number => WARNING_KINDS.indexOf(kind);
+  const warnings = nodes.flatMap(warner(sceneOf(context))).sort((a, b) => gravity(a) - gravity(b));
+  return {
+    nodes: nodes.map(resolved),
+    warnings: warnings.slice(0, MAX_WARNINGS),
+    moreWarnings: Math.max(0, warnings.length - MAX_WARNINGS),
+  };
+}
+
+/** Forecasts the present queue, with the request's nodes added to it. */
+export async function plan(context: WorkerContext, request: PlanRequest, signal: AbortSignal): Promise<Plan> {
+  const parsed = planSchema.safeParse(request);
+  if (!parsed.success) throw ApplicationFailure.nonRetryable(describeIssues(parsed.error), FAILURES.input);
+  const { target, priority, expectKernel } = parsed.data;
+  const [nodes, { head, open, watched }] = await Promise.all([
+    lookUp(context, target, false, signal),
+    readSnapshot(context),
+  ]);
+  const queued = new Set(open.map(({ node }) => node));
+  const asked = { request: 'plan', priority, expectKernel, reason: '', requestedBy: '', addedAt: Date.now() };
+  const added = nodes
+    .filter(({ name }) => !queued.has(name))
+    .map((node, i) => newEntry({ ...asked, ...resolved(node), index: head.nextIndex + i }));
+
+  const rounds = forecast(sceneOf(context), head, [...open, ...added].sort(inOrder), watched);
+  for (let round = rounds.next(); ; round = rounds.next()) {
+    if (round.done) return round.value;
+    await breathe(undefined, { signal });
+  }
+}

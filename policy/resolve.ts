@@ -1,0 +1,72 @@
+import { listSome } from './blocker.js';
+import type { Node } from './cluster/node.js';
+import type { Scene } from './drain/scene.js';
+import { InputError } from './errors.js';
+import { isMember } from './membership.js';
+import { nearest } from './nearest.js';
+import { matches, parseSelector } from './selector.js';
+
+/** How a request names its nodes. */
+export type Naming = { nodes: string[] } | { selector: string } | { all: true };
+
+const byName = (a: Node, b: Node): number => (a.name < b.name ? -1 : 1);
+
+/** The members that a request names, in its order. One unknown name refuses them all, unless `ignoreUnknown`. */
+export function resolveNaming(
+  naming: Naming,
+  { cluster, settings }: Scene,
+  { ignoreUnknown = false } = {},
+): Node[] {
+  const all = [...cluster.nodes.values()];
+  if (!('nodes' in naming)) {
+    const selector = 'selector' in naming ? parseSelector(naming.selector) : [];
+    const nodes = all
+      .filter((node) => isMember(node, settings) && matches(selector, node.labels))
+      .sort(byName);
+    if (nodes.length > 0 || ignoreUnknown) return nodes;
+    throw new InputError(
+      'selector' in naming
+        ? `No node of this queue matches ${naming.selector}.`
+        : "No node matches the worker's nodeSelector.",
+    );
+  }
+
+  const byAddress = new Map<string, Node[]>();
+  for (const node of all) {
+    for (const address of new Set(node.addresses.map((text) => text.toLowerCase()))) {
+      byAddress.set(address, [...(byAddress.get(address) ?? []), node]);
+    }
+  }
+  const found = new Set<Node>();
+  const problems: (() => string)[] = [];
+  for (const given of naming.nodes) {
+    const named = cluster.nodes.get(given.toLowerCase());
+    const candidates = named ? [named] : (byAddress.get(given.toLowerCase()) ?? []);
+    const members = candidates.filter((node) => isMember(node, settings));
+    if (members.length === 1 && members[0]) found.add(members[0]);
+    else
+      problems.push(() =>
+        problemWith(
+          given,
+          candidates,
+          members,
+          all.filter((node) => isMember(node, settings)),
+        ),
+      );
+  }
+  if (problems.length === 0 || ignoreUnknown) return [...found];
+  const more = problems.length > 5 ? [`And ${problems.length - 5} more.`] : [];
+  throw new InputError([...problems.slice(0, 5).map((say) => say()), ...more].join('\n'));
+}
+
+function problemWith(given: string, candidates: Node[], members: Node[], everyMember: Node[]): string {
+  if (members.length > 1)
+    return `${given} is the address of ${listSome(members.map(({ name }) => name))}. Name the node.`;
+  if (candidates[0])
+    return `Node ${candidates[0].name} is not a member of this queue: it does not match the worker's nodeSelector.`;
+  const names = everyMember.map(({ name }) => name);
+  const guess =
+    names.find((name) => name.startsWith(`${given}.`) || given.startsWith(`${name}.`)) ??
+    nearest(given, names);
+  return `There is no node ${given}.${guess ? ` Did you mean ${guess}?` : ''}`;
+}

@@ -1,0 +1,39 @@
+import type { Scene } from '../drain/scene.js';
+import { needless } from '../membership.js';
+import type { Decision } from '../queue/decision.js';
+import type { Entry } from '../queue/entry.js';
+import { backOffIsOver } from './back-off.js';
+import { judgeWatch } from './watch.js';
+
+export type Settled = Required<Pick<Decision, 'ends' | 'watches' | 'backOffsOver'>>;
+
+/** What must be settled before anyone starts: entries that need no reboot, back-offs that are over, watched nodes. */
+export function settle(
+  scene: Scene,
+  open: readonly Entry[],
+  watched: readonly Entry[],
+): Settled & { nextAt: number } {
+  const { cluster, settings } = scene;
+  const settled: Settled = { ends: [], watches: [], backOffsOver: [] };
+  let nextAt = Infinity;
+  for (const entry of open) {
+    if (entry.status !== 'queued') continue;
+    const { index, backOff } = entry;
+    const node = cluster.nodes.get(entry.node);
+    const ending = needless(entry, node, settings);
+    if (ending) settled.ends.push({ index, ending });
+    else if (backOff && node && backOffIsOver(backOff, node, scene)) settled.backOffsOver.push(index);
+    else if (backOff) nextAt = Math.min(nextAt, backOff.until);
+  }
+  for (const entry of watched) {
+    const verdict = judgeWatch(entry, cluster.nodes.get(entry.node), scene);
+    if (verdict.kind === 'wait') nextAt = Math.min(nextAt, verdict.until);
+    else
+      settled.watches.push({
+        index: entry.index,
+        verdict: verdict.kind,
+        reason: 'reason' in verdict ? verdict.reason : undefined,
+      });
+  }
+  return { ...settled, nextAt };
+}

@@ -1,0 +1,35 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Client } from '@temporalio/client';
+import type { TemporalConfig } from '../client/connection.js';
+import { InputError } from '../policy/errors.js';
+import { startTemporalServer, type TemporalServer } from './programs/temporal-server.js';
+
+const UI_PORT_OFFSET = 1000;
+const RETENTION_DAYS = 45;
+
+/** Starts a local Temporal where clients will look for it, with its database in `directory`. */
+export async function startEmbedded(
+  directory: string | true,
+  { connectionOptions, namespace }: TemporalConfig,
+): Promise<TemporalServer & { dbFile: string }> {
+  const { address, tls, apiKey } = connectionOptions;
+  const port = Number(/^(?:localhost|127\.0\.0\.1):(\d+)$/.exec(address)?.[1]);
+  if (!port || tls || apiKey) {
+    throw new InputError(
+      `--embedded starts a Temporal on 127.0.0.1 without TLS, but the settings for Temporal name ${address}${tls || apiKey ? ', with TLS or an API key' : ''}. ` +
+        'Unset the TEMPORAL_* variables, or leave --embedded out.',
+    );
+  }
+  const state = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
+  const dbFile = resolve(directory === true ? join(state, 'rebootq') : directory, 'temporal.db');
+  const ui = port + UI_PORT_OFFSET < 65_536 ? port + UI_PORT_OFFSET : true;
+  return { ...(await startTemporalServer({ dbFile, port, ui, namespaces: [namespace] })), dbFile };
+}
+
+/** By default the development server forgets an ended entry after a day, and last month's report with it. */
+export async function keepHistoryLonger({ workflowService, options: { namespace } }: Client): Promise<void> {
+  // The protobuf types ask for a Long, and take a number.
+  const workflowExecutionRetentionTtl = { seconds: (RETENTION_DAYS * 86_400) as never };
+  await workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl } });
+}

@@ -1,0 +1,59 @@
+import { Runtime, type LogLevel, type LogMetadata } from '@temporalio/worker';
+import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
+import { messageOf } from '../policy/errors.js';
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
+/** JSON lines on stderr. */
+export function createLog(queue: string, level: (typeof LOG_LEVELS)[number]): Logger {
+  const options = {
+    level,
+    base: { queue },
+    timestamp: stdTimeFunctions.isoTime,
+    formatters: { level: (level: string) => ({ level }) },
+  };
+  return pino(options, destination({ dest: 2, sync: true }));
+}
+
+const LEVELS = { TRACE: 'trace', DEBUG: 'debug', INFO: 'info', WARN: 'warn', ERROR: 'error' } as const;
+
+/** What the SDK says of cancelled activities and of runs that continued as new, both of which are routine here. */
+const ROUTINE = /not found|already completed|Activity failed while completing|Evicting|evict/i;
+
+/** Sends Temporal's own logs, from TypeScript and from its core, through the same logger. Call it once. */
+export function captureTemporalLogs(log: Logger): void {
+  const write = (level: LogLevel, message: string, meta: LogMetadata = {}): void => {
+    const { sdkComponent, workflowId, activityType, attempt, error, node, step, signal, problem } =
+      meta as Record<string, unknown>;
+    const own = sdkComponent === 'workflow';
+    const routine =
+      !own && (level === 'INFO' || (level === 'WARN' && sdkComponent === 'core' && ROUTINE.test(message)));
+    // An entry's workflow ID ends in its node's name.
+    const named = typeof workflowId === 'string' ? /^rebootq:[^:]+:(.+)/.exec(workflowId)?.[1] : undefined;
+    const fields = {
+      node: node ?? named,
+      step,
+      signal,
+      problem,
+      activity: activityType,
+      attempt: activityType ? attempt : undefined,
+    };
+    const text = error === undefined ? message : `${message}: ${messageOf(error)}`;
+    log[routine ? 'debug' : LEVELS[level]](
+      own ? fields : { ...fields, source: 'temporal', workflowId },
+      text,
+    );
+  };
+  Runtime.install({
+    logger: {
+      log: write,
+      trace: (message, meta) => write('TRACE', message, meta),
+      debug: (message, meta) => write('DEBUG', message, meta),
+      info: (message, meta) => write('INFO', message, meta),
+      warn: (message, meta) => write('WARN', message, meta),
+      error: (message, meta) => write('ERROR', message, meta),
+    },
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+    shutdownSignals: [],
+  });
+}

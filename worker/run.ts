@@ -1,0 +1,150 @@
+import { EventEmitter, once, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NativeConnection } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import type { WorkerContext } from '../activities/context.js';
+import { ClusterCache } from '../activities/kube/cluster-cache.js';
+import { EventWriter } from '../activities/kube/events.js';
+import { KubeApi } from '../activities/kube/kube-api.js';
+import { pathOf } from '../activities/kube/paths.js';
+import { QueueReader } from '../activities/queue/queue-reader.js';
+import { connectTemporal, type TemporalConfig } from '../client/connection.js';
+import { RebootqError } from '../client/errors.js';
+import { InputError, messageOf } from '../policy/errors.js';
+import { isMember } from '../policy/membership.js';
+import type { Settings } from '../settings/schema.js';
+import { keepHistoryLonger, startEmbedded } from './embedded.js';
+import { QueueKeeper } from './keeper/keep-queue.js';
+import { captureTemporalLogs, createLog, type LOG_LEVELS } from './log.js';
+import { nudgeJanitors } from './nudges.js';
+import { syncSchedules } from './schedules.js';
+import { ensureSearchAttributes } from './search-attributes.js';
+import { createTemporalWorker } from './temporal-worker.js';
+
+/** From SIGTERM to the end of the process, whatever still hangs. */
+const STOP_WITHIN = 8500;
+const FIRST_READ = 10 * 60_000;
+
+export interface WorkerOptions {
+  queue: string;
+  settings: Settings;
+  temporal: TemporalConfig;
+  /** Start a local Temporal, with its database in this directory or the default one. */
+  embedded?: string | true;
+  logLevel: (typeof LOG_LEVELS)[number];
+}
+
+/** Runs a worker until SIGTERM or SIGINT. What is wrong at its start is thrown; later faults are waited out. */
+export async function runWorker(options: WorkerOptions): Promise<void> {
+  const { queue, settings } = options;
+  requireWebhookVariables(settings);
+  const log = createLog(queue, options.logLevel);
+  const api = KubeApi.load();
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const { protectedNamespaces } = settings.drain;
+  const cache = new ClusterCache(api, {
+    namespaces: protectedNamespaces !== false && protectedNamespaces.length > 0,
+  });
+  void cache.run(stop.signal);
+
+  const [{ temporal, server, searchable }] = await Promise.all([
+    openTemporal(options, log),
+    readCluster(api, cache, stop.signal),
+  ]);
+  captureTemporalLogs(log);
+  const connection = await NativeConnection.connect(options.temporal.connectionOptions);
+  const events = new EventWriter(api, log);
+  const reader = new QueueReader(temporal, queue);
+  const context: WorkerContext = {
+    queue,
+    settings,
+    api,
+    cache,
+    events,
+    temporal,
+    reader,
+    log,
+    happenings: new EventEmitter(),
+    stopping: stop.signal,
+    searchable,
+  };
+  const [worker] = await Promise.all([createTemporalWorker(context, connection), syncSchedules(context)]);
+  nudgeJanitors(context);
+
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
+  logClusterOutages(context);
+  const running = worker.run();
+  let ready = false;
+  void new QueueKeeper(context).keep(() => {
+    if (ready) return;
+    ready = true;
+    const members = [...cache.cluster.nodes.values()].filter((node) => isMember(node, settings)).length;
+    log.info(
+      {
+        members,
+        cluster: api.server,
+        temporal: options.temporal.connectionOptions.address,
+        ui: server?.uiUrl,
+      },
+      'worker ready',
+    );
+  });
+
+  const serverEnded = server?.exited.then(() => {
+    if (!stop.signal.aborted)
+      throw new RebootqError(`The embedded Temporal has stopped. Its log is ${server.dbFile}.log.`);
+  });
+  await Promise.race([running, once(stop.signal, 'abort'), ...(serverEnded ? [serverEnded] : [])]);
+  log.info('worker stopping');
+  if (worker.getState() === 'RUNNING') worker.shutdown();
+  await Promise.race([running.then(() => events.flush()), sleep(STOP_WITHIN - (server ? 1000 : 0))]);
+  await Promise.race([server?.stop(), sleep(1000)]);
+  log.info('worker stopped');
+}
+
+async function openTemporal(
+  { embedded, temporal: config }: WorkerOptions,
+  log: Logger,
+): Promise<
+  Pick<WorkerContext, 'temporal' | 'searchable'> & { server?: Awaited<ReturnType<typeof startEmbedded>> }
+> {
+  const server = embedded === undefined ? undefined : await startEmbedded(embedded, config);
+  if (server)
+    log.info({ ui: server.uiUrl, database: server.dbFile }, `embedded Temporal listens on ${server.address}`);
+  const temporal = await connectTemporal(config);
+  if (server) await keepHistoryLonger(temporal);
+  return { temporal, server, searchable: await ensureSearchAttributes(temporal, log) };
+}
+
+/** The first read of a large cluster may take minutes, so a small request first shows whether it is there. */
+async function readCluster(api: KubeApi, cache: ClusterCache, signal: AbortSignal): Promise<void> {
+  try {
+    await api.get(pathOf('nodes'), { timeout: 6000, metadataOnly: true, query: { limit: '1' } });
+    await cache.confirm(signal, FIRST_READ);
+  } catch (cause) {
+    throw new RebootqError(
+      `Cannot read the cluster: ${messageOf(cause)}\nCheck KUBECONFIG, or run \`rebootq doctor\`.`,
+      { cause },
+    );
+  }
+}
+
+function requireWebhookVariables({ notify }: Settings): void {
+  for (const [i, { urlEnv }] of notify.entries()) {
+    if (urlEnv === undefined || /^https?:\/\/\S+$/.test(process.env[urlEnv]?.trim() ?? '')) continue;
+    throw new InputError(
+      `notify[${i}].urlEnv names the variable ${urlEnv}, which does not hold an http or https URL.`,
+    );
+  }
+}
+
+function logClusterOutages({ cache, log }: WorkerContext): void {
+  let down = false;
+  cache.subscribe(({ kind }) => {
+    if (kind !== 'all' || down === (cache.failure !== undefined)) return;
+    down = !down;
+    if (down) log.warn(`nothing starts until the cluster can be read: ${cache.failure}`);
+    else log.info('the cluster can be read again');
+  });
+}

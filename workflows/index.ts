@@ -1,0 +1,5 @@
+// The names of these exports are the workflow types that Temporal stores. They can never change.
+export { autoAdd } from './auto-add.js';
+export { rebootEntry } from './entry/workflow.js';
+export { rebootPlan } from './plan.js';
+export { rebootQueue } from './queue/workflow.js';

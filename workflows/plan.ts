@@ -1,0 +1,15 @@
+import { proxyActivities } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
+import { ASKED, unwrapped } from './asked.js';
+import type { Plan, PlanRequest } from './contract/plan.js';
+
+const { plan } = proxyActivities<Activities>({
+  ...ASKED,
+  scheduleToCloseTimeout: '2m',
+  summary: 'Forecast the roll-out',
+});
+
+/** Forecasts a roll-out on a worker's picture of the cluster. It changes nothing, the queue's history included. */
+export function rebootPlan(request: PlanRequest): Promise<Plan> {
+  return unwrapped(plan(request));
+}

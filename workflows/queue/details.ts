@@ -1,0 +1,31 @@
+import { inOrder } from '../../policy/queue/entry.js';
+import { queueBlockers, stateOf } from '../../policy/queue/head.js';
+import type { Ledger } from '../../policy/queue/ledger.js';
+import { blockerList, escapeMarkdown } from '../contract/markdown.js';
+
+const SHOWN = 15;
+
+/** The queue as the Temporal UI shows it. */
+export function queueDetails({ head, open, holders }: Ledger): string {
+  const inProgress = [...holders].sort(inOrder);
+  const blocked = [];
+  for (const entry of open.values()) {
+    if (blocked.length < SHOWN && entry.status === 'queued' && entry.blocked) blocked.push(entry);
+  }
+  const lines = [...inProgress.slice(0, SHOWN), ...blocked].map(
+    ({ node, status, overdue, blockers, backOff }) => {
+      const why = (blockers[0] ?? backOff?.cause[0])?.message;
+      return `- **${escapeMarkdown(node)}** is ${overdue ? 'overdue' : status}${why ? `: ${escapeMarkdown(why)}` : ''}`;
+    },
+  );
+  const { rebooted, cancelled, gone, skipped } = head.rollout.ended;
+  const holds = queueBlockers(head);
+  return [
+    `**The queue is ${stateOf(head)}.** ${open.size - holders.size} queued, ${holders.size} in progress, ` +
+      `${rebooted} rebooted, ${cancelled + gone + skipped} ended without a reboot.`,
+    holds.length > 0 && `Nothing more starts, because:\n\n${blockerList(holds)}`,
+    lines.length > 0 && `Nodes:\n\n${lines.join('\n')}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
