@@ -11,7 +11,7 @@ export async function removeQueue(address: string, queue: string, nodes: string[
 async function endAll(client: Client, queue: string, nodes: string[]): Promise<void> {
   const id = `rebootq:${queue}`;
   for await (const { scheduleId } of client.schedule.list()) {
-    if (!scheduleId.startsWith(`${id}:`) && !scheduleId.includes(`:${queue}:`)) continue;
+    if (!scheduleId.startsWith(`${id}:`)) continue;
     // The list lags, and may show one that has gone.
     await client.schedule
       .getHandle(scheduleId)

@@ -79,7 +79,7 @@ export class Owner {
     const { description } = this;
     const { directory, token, apiUrl, controlUrl } = description;
     writeIdentities(directory, token);
-    writeFileSync(fileIn(directory, 'temporalConfig'), '');
+    writeFileSync(fileIn(directory, 'temporalConfig'), '[profile.default]\n');
     const kubernetes = async (): Promise<void> => {
       await this.#ensure('etcd', () => startEtcd(description));
       await this.#perform('startApiServer');
