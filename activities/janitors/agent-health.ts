@@ -26,10 +26,11 @@ export const agentHealth: Janitor<'agentHealth'> = async (pass, settings, round)
     round.memory,
     Date.now(),
   );
-  const staleAt = Date.now() + FRESH_FOR;
   const visit = new Visit(pass, settings, memory.clocks);
   if (brake) pass.log.warn(brake);
+  await Promise.all(recovered.map((node) => visit.unlabel(node)));
 
+  const staleAt = Date.now() + FRESH_FOR;
   let again: Sequel['again'];
   for (const found of due) {
     const turnAt = pass.dryRun ? 0 : Math.max(Date.now(), memory.lastTurnAt + 1000 / settings.nodesPerSecond);
@@ -47,10 +48,11 @@ export const agentHealth: Janitor<'agentHealth'> = async (pass, settings, round)
     await sleep(Math.max(0, turnAt - Date.now()), undefined, { signal: pass.signal });
     const spent = pass.spent;
     await visit.clear(found);
-    if (pass.spent > spent && !pass.dryRun)
-      memory.lastTurnAt = memory.turns[memoryKey(found.node)] = Date.now();
+    if (pass.dryRun) continue;
+    // A node that could not be read goes to the back too, but uses up none of the rate.
+    memory.turns[memoryKey(found.node)] = Date.now();
+    if (pass.spent > spent) memory.lastTurnAt = Date.now();
   }
-  await Promise.all(recovered.map((node) => visit.unlabel(node)));
 
   const unlabelled = new Set(recovered);
   for (const { node, labelling, dependents } of others) {
