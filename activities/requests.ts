@@ -12,7 +12,6 @@ import type { Plan, PlanRequest } from '../workflows/contract/plan.js';
 import { describeIssues, planSchema, type Target } from '../workflows/contract/schemas.js';
 import { sceneOf, type WorkerContext } from './context.js';
 import { KubeError } from './kube/kube-error.js';
-import { pathOf } from './kube/paths.js';
 import { readSnapshot } from './queue/decide.js';
 
 const MAX_WARNINGS = 40;
@@ -32,12 +31,7 @@ async function lookUp(
 ): Promise<Node[]> {
   try {
     // The watches may have been heard from just before the server hung, so it is also asked directly.
-    const ping = context.api.get(pathOf('nodes'), {
-      signal,
-      timeout: 5000,
-      metadataOnly: true,
-      query: { limit: '1' },
-    });
+    const ping = context.api.ping({ signal, timeout: 5000 });
     await Promise.all([context.cache.confirm(signal, 5000), ping]);
     return target ? resolveNaming(target, sceneOf(context), { ignoreUnknown }) : [];
   } catch (error) {

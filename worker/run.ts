@@ -6,7 +6,6 @@ import type { WorkerContext } from '../activities/context.js';
 import { ClusterCache } from '../activities/kube/cluster-cache.js';
 import { EventWriter } from '../activities/kube/events.js';
 import { KubeApi } from '../activities/kube/kube-api.js';
-import { pathOf } from '../activities/kube/paths.js';
 import { QueueReader } from '../activities/queue/queue-reader.js';
 import { connectTemporal, type TemporalConfig } from '../client/connection.js';
 import { RebootqError } from '../client/errors.js';
@@ -120,7 +119,7 @@ async function openTemporal(
 /** The first read of a large cluster may take minutes, so a small request first shows whether it is there. */
 async function readCluster(api: KubeApi, cache: ClusterCache, signal: AbortSignal): Promise<void> {
   try {
-    await api.get(pathOf('nodes'), { timeout: 6000, metadataOnly: true, query: { limit: '1' } });
+    await api.ping({ timeout: 6000 });
     await cache.confirm(signal, FIRST_READ);
   } catch (cause) {
     throw new RebootqError(

@@ -4,6 +4,7 @@ import type { KubernetesObject, V1ListMeta } from '@kubernetes/client-node';
 import { messageOf } from '../../policy/errors.js';
 import { isNotFound, KubeError } from './kube-error.js';
 import { loadKubeconfig, type KubeconfigChoice } from './kubeconfig.js';
+import { pathOf } from './paths.js';
 import { Transport } from './transport.js';
 
 const TIMEOUT = 7_000;
@@ -56,6 +57,11 @@ export class KubeApi {
       if (isNotFound(error)) return undefined;
       throw error;
     }
+  }
+
+  /** A small request that shows whether the server answers and lets this client in. */
+  async ping(options: CallOptions): Promise<void> {
+    await this.call('GET', pathOf('nodes'), { ...options, query: { limit: '1' } });
   }
 
   /** Reads a list page by page, keeping of each item only what `keep` returns. */
