@@ -4,11 +4,12 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { configCommand } from '../client/commands/config.js';
 import { addGlobalOptions } from '../client/commands/globals.js';
+import { janitorCommand } from '../client/commands/janitor.js';
 import { exitCodeOf, messageOf } from '../client/errors.js';
 import { plainText } from '../client/terminal/plain-text.js';
 import { workerCommand } from '../worker/command.js';
 
-const COMMANDS: (() => Command)[] = [workerCommand, configCommand];
+const COMMANDS: (() => Command)[] = [workerCommand, janitorCommand, configCommand];
 
 function buildProgram(): Command {
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };

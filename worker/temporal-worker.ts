@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { Worker, type NativeConnection } from '@temporalio/worker';
 import type { WorkerContext } from '../activities/context.js';
 import { createActivities } from '../activities/index.js';
+import { janitorActivities } from '../activities/janitors/index.js';
 import { compression } from '../client/compression.js';
 import { taskQueueOf } from '../workflows/contract/names.js';
 
@@ -15,7 +16,7 @@ export function createTemporalWorker(context: WorkerContext, connection: NativeC
     identity: `${process.pid}@${hostname()}`,
     workflowBundle: { codePath: fileURLToPath(new URL('../workflow-bundle.js', import.meta.url)) },
     dataConverter: { payloadCodecs: [compression] },
-    activities: createActivities(context),
+    activities: { ...createActivities(context), ...janitorActivities(context) },
     // Each node in progress keeps one activity waiting, so this must exceed any number of slots.
     maxConcurrentActivityTaskExecutions: 11_000,
     // Thousands of entries that only wait are cheaper to replay than to keep.

@@ -1,5 +1,6 @@
 // The names of these exports are the workflow types that Temporal stores. They can never change.
 export { autoAdd } from './auto-add.js';
 export { rebootEntry } from './entry/workflow.js';
+export { janitorPass } from './janitor.js';
 export { rebootPlan } from './plan.js';
 export { rebootQueue } from './queue/workflow.js';
