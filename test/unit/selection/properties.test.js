@@ -1,0 +1,120 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { World } from './world.js';
+
+const RUN = { seed: 20_261_225, numRuns: 300 };
+const APPS = ['web', 'db', 'cache', 'mail'];
+
+const fleets = fc.record({
+  nodes: fc.array(
+    fc.record({
+      controlPlane: fc.integer({ min: 0, max: 6 }).map((n) => n === 0),
+      held: fc.integer({ min: 0, max: 9 }).map((n) => n === 0),
+      rack: fc.constantFrom('a', 'b', 'c'),
+      priority: fc.integer({ min: 0, max: 2 }),
+      apps: fc.array(fc.constantFrom(...APPS), { maxLength: 3 }),
+    }),
+    { minLength: 1, maxLength: 16, size: 'max' },
+  ),
+  allowed: fc.tuple(...APPS.map(() => fc.integer({ min: 1, max: 3 }))),
+  maxConcurrent: fc.integer({ min: 1, max: 6 }),
+  perRack: fc.integer({ min: 1, max: 4 }),
+  maxGroups: fc.integer({ min: 1, max: 3 }),
+  picks: fc.infiniteStream(fc.nat()),
+});
+
+function build({ nodes, allowed, maxConcurrent, perRack, maxGroups }) {
+  const world = new World([], {
+    limits: { maxConcurrent, groups: [{ label: 'rack', maxConcurrent: perRack, maxGroups }] },
+  });
+  const byName = new Map(nodes.map((node, i) => [`${node.controlPlane ? 'cp' : 'w'}${i}`, node]));
+  APPS.forEach((app, i) => world.budget(app, { allowed: allowed[i] }));
+  for (const [name, { rack, held, apps, priority }] of byName) {
+    world.node(name, { labels: { rack }, annotations: held ? { 'rebootq/hold': '' } : {} });
+    for (const app of apps) world.pod(app, name);
+    world.add([name], { priority });
+  }
+  return { world, byName };
+}
+
+/** Moves one node in progress on by a step, and says whether there was one. */
+function advance(world, picks, onFinish = () => {}) {
+  const holders = [...world.ledger.holders];
+  if (holders.length === 0) return false;
+  const { node, status } = holders[picks.next().value % holders.length];
+  if (status === 'draining') world.report(node, { status: 'rebooting' });
+  else {
+    world.finish(node);
+    onFinish(node);
+  }
+  return true;
+}
+
+function assertWithinLimits(world, byName, { allowed, maxConcurrent, perRack, maxGroups }) {
+  const out = [...world.ledger.holders].map(({ node, status }) => ({ ...byName.get(node), status }));
+  assert.ok(out.length <= maxConcurrent, 'maxConcurrent');
+  assert.ok(out.length === 1 || !out.some(({ controlPlane }) => controlPlane), 'control plane alone');
+  assert.ok(!out.some(({ held }) => held), 'a held node started');
+  const racks = out.map(({ rack }) => rack);
+  assert.ok(new Set(racks).size <= maxGroups, 'maxGroups');
+  for (const rack of racks) assert.ok(racks.filter((other) => other === rack).length <= perRack, 'per rack');
+  APPS.forEach((app, i) => {
+    const needs = out
+      .filter(({ status }) => status === 'draining')
+      .map(({ apps }) => apps.filter((other) => other === app).length)
+      .filter(Boolean);
+    assert.ok(needs.length <= 1 || needs.reduce((a, b) => a + b) <= allowed[i], `budget ${app}`);
+  });
+}
+
+test('no limit is ever exceeded, and every node that can drain does', () => {
+  fc.assert(
+    fc.property(fleets, (fleet) => {
+      const { world, byName } = build(fleet);
+      do {
+        world.start();
+        assertWithinLimits(world, byName, fleet);
+      } while (advance(world, fleet.picks));
+      const held = [...byName].filter(([, node]) => node.held).map(([name]) => name);
+      assert.deepEqual([...world.ledger.open.keys()], held);
+    }),
+    RUN,
+  );
+});
+
+test('explaining changes no decision, and leaves no waiting entry without a reason', () => {
+  fc.assert(
+    fc.property(fleets, (fleet) => {
+      const { world } = build(fleet);
+      do {
+        assert.deepEqual(world.select(true).starts, world.select(false).starts);
+        world.start();
+        for (const { node, status } of world.ledger.open.values()) {
+          if (status === 'queued' && world.select().starts.length === 0)
+            assert.notDeepEqual(world.waits(node), [], node);
+        }
+      } while (advance(world, fleet.picks));
+    }),
+    { ...RUN, numRuns: 100 },
+  );
+});
+
+test('no worker starves, though each that ends is queued again at once', () => {
+  fc.assert(
+    fc.property(fleets, (fleet) => {
+      const nodes = fleet.nodes.map((node) => ({ ...node, controlPlane: false, held: false, priority: 0 }));
+      const { world } = build({ ...fleet, nodes });
+      const first = [...world.ledger.open.values()];
+      for (let steps = 0; first.some(({ status }) => status === 'queued'); steps++) {
+        assert.ok(
+          steps < 60 * nodes.length,
+          `${first.find(({ status }) => status === 'queued').node} starves`,
+        );
+        world.start();
+        advance(world, fleet.picks, (node) => world.add([node]));
+      }
+    }),
+    RUN,
+  );
+});

@@ -1,0 +1,256 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import { pause } from '../../../dist/policy/queue/requests.js';
+import { MAX_PASSED_OVER } from '../../../dist/policy/selection/select.js';
+import { World } from './world.js';
+
+const slots = (maxConcurrent, limits = {}) => ({ limits: { maxConcurrent, ...limits } });
+const failedProbe = { status: 'queued', drainAttempts: 1 };
+
+describe('order', () => {
+  test('higher priority goes first, then order of arrival', () => {
+    const world = new World(['a', 'b', 'c', 'd'], slots(3));
+    world.add(['c', 'a']);
+    world.add(['b'], { priority: -1 });
+    world.add(['d'], { priority: 5 });
+    assert.deepEqual(world.start(), ['d', 'c', 'a']);
+    assert.deepEqual(world.waits('b'), ['Slot limits.maxConcurrent']);
+  });
+
+  for (const [maxConcurrent, started] of [
+    ['25%', 2],
+    ['1%', 1],
+    ['100%', 10],
+  ]) {
+    test(`${maxConcurrent} of ten members is ${started}`, () => {
+      const names = [...'abcdefghij'];
+      const world = new World(names, slots(maxConcurrent));
+      world.add(names);
+      assert.equal(world.start().length, started);
+    });
+  }
+
+  test('a node that is blocked or backing off is passed over and holds no slot', () => {
+    const world = new World({ held: { annotations: { 'rebootq/hold': '' } }, job: {}, failed: {}, free: {} });
+    world.add(['failed']);
+    world.start();
+    world.report('failed', { ...failedProbe, backOff: { until: Infinity, cause: [], evicted: true } });
+    const { key } = world.pod('batch', 'job', { kind: 'Job' });
+    world.add(['held', 'job', 'free']);
+    assert.deepEqual(world.start(), ['free']);
+    assert.equal(world.waits('held')[0], 'Hold held');
+    assert.equal(world.waits('job')[0], `Job ${key}`);
+  });
+
+  test('nothing starts while the queue is paused or a guard holds it', () => {
+    for (const stop of [
+      (world) => pause(world.ledger, ''),
+      (world) => world.holds.push({ kind: 'Window', object: 'windows' }),
+    ]) {
+      const world = new World(['a']);
+      world.add(['a']);
+      stop(world);
+      assert.deepEqual(world.start(), []);
+    }
+  });
+
+  test('a node keeps its place while a gate is being asked, and loses it when the gate says no', () => {
+    const world = new World(['a', 'b']);
+    world.add(['a', 'b']);
+    world.admit = ({ node }) => (node === 'a' ? 'asking' : []);
+    assert.deepEqual(world.start(), []);
+    world.admit = ({ node }) => (node === 'a' ? [{ kind: 'Gate', object: 'gates.command' }] : []);
+    assert.deepEqual(world.start(), ['b']);
+  });
+});
+
+describe('nodes that are down', () => {
+  test('one too many stops every healthy node, and not itself', () => {
+    const world = new World({ sick: { ready: false }, well: {} });
+    world.add(['well']);
+    assert.deepEqual(world.start(), []);
+    assert.deepEqual(world.waits('well'), ['Unreachable sick']);
+    world.add(['sick']);
+    assert.deepEqual(world.start(), ['sick']);
+  });
+
+  test('a node in progress, and one that is no member, do not count', () => {
+    const member = { labels: { pool: 'a' } };
+    const world = new World(
+      { a: member, b: member, other: { ready: false } },
+      { nodeSelector: 'pool=a', ...slots(2) },
+    );
+    world.add(['a']);
+    world.start();
+    world.node('a', { ...member, ready: false });
+    world.add(['b']);
+    assert.deepEqual(world.start(), ['b']);
+  });
+
+  test('a node that was left cordoned counts until someone uncordons it', () => {
+    const annotations = { 'rebootq/left-cordoned': 'why' };
+    const world = new World({ left: { annotations, cordoned: true }, b: {} });
+    world.add(['b']);
+    assert.deepEqual(world.start(), []);
+    world.node('left', { annotations });
+    assert.deepEqual(world.start(), ['b']);
+  });
+});
+
+describe('the control plane', () => {
+  test('goes last and alone, whatever its priority', () => {
+    const world = new World(['cp1', 'cp2', 'w1', 'w2'], slots(4));
+    world.add(['cp1', 'cp2'], { priority: 9 });
+    world.add(['w1']);
+    assert.deepEqual(world.start(), ['w1']);
+    assert.deepEqual(world.start(), []);
+    world.finish('w1');
+    assert.deepEqual(world.start(), ['cp1']);
+    world.add(['w2']);
+    assert.deepEqual(world.start(), []);
+    assert.deepEqual(world.waits('w2'), ['ControlPlane cp1']);
+  });
+
+  test('still goes alone while its node is absent from the cluster', () => {
+    const world = new World(['cp1', 'w1'], slots(2));
+    world.add(['cp1']);
+    world.start();
+    world.cluster.nodes.delete('cp1');
+    world.add(['w1']);
+    assert.deepEqual(world.start(), []);
+  });
+
+  test('waits for another that is down, whatever maxUnreachable is', () => {
+    const world = new World({ cp1: {}, cp2: { ready: false }, cp3: {} }, slots(3, { maxUnreachable: 3 }));
+    world.add(['cp1']);
+    assert.deepEqual(world.waits('cp1'), ['Unreachable cp2']);
+    world.add(['cp2']);
+    assert.deepEqual(world.start(), ['cp2']);
+  });
+
+  test("waits for a worker's first probe, and not for its second", () => {
+    const world = new World(['cp1', 'w1']);
+    world.app('web', ['w1'], { allowed: 0 });
+    world.add(['cp1', 'w1']);
+    assert.deepEqual(world.start(), ['w1']);
+    world.report('w1', failedProbe);
+    assert.deepEqual(world.start(), ['cp1']);
+  });
+});
+
+describe('budgets', () => {
+  for (const [allowed, started] of [
+    [1, ['a', 'c']],
+    [2, ['a', 'b', 'c']],
+  ]) {
+    test(`of two nodes under a budget that allows ${allowed}, ${started.length - 1} start`, () => {
+      const world = new World(['a', 'b', 'c'], slots(3));
+      world.app('web', ['a', 'b'], { allowed });
+      world.add(['a', 'b', 'c']);
+      assert.deepEqual(world.start(), started);
+    });
+  }
+
+  test('one node may have several pods under one budget', () => {
+    const world = new World(['a']);
+    world.app('web', ['a', 'a', 'a']);
+    world.add(['a']);
+    assert.deepEqual(world.start(), ['a']);
+  });
+
+  test('pods that need no allowance, or whose namespace is not protected, make no rivals', () => {
+    const cases = [
+      [{}, { phase: 'Pending', ready: false }],
+      [{}, { ready: false }],
+      [{}, { kind: 'DaemonSet' }],
+      [{ drain: { protectedNamespaces: false } }, {}],
+    ];
+    for (const [settings, pod] of cases) {
+      const world = new World(['a', 'b'], { ...slots(2), ...settings });
+      world.app('web', ['a']);
+      world.pod('web', 'b', pod);
+      world.add(['a', 'b']);
+      assert.deepEqual(world.start(), ['a', 'b'], JSON.stringify([settings, pod]));
+    }
+  });
+
+  test('a node under a closed budget goes after the others, and is probed when a slot is spare', () => {
+    const world = new World(['closed', 'open']);
+    world.app('web', ['closed'], { allowed: 0 });
+    world.add(['closed'], { priority: 1 });
+    world.add(['open']);
+    assert.deepEqual(world.start(), ['open']);
+    assert.equal(world.waits('closed')[0], 'DisruptionBudget shop/web');
+    world.finish('open');
+    assert.deepEqual(world.start(), ['closed']);
+  });
+
+  test("a budget whose pod has nowhere to go until the queue's own node is back is waited for, not probed", () => {
+    const world = new World(['a', 'b'], slots(2));
+    world.app('web', ['a', 'b']);
+    world.add(['a', 'b']);
+    world.start();
+    world.report('a', { status: 'rebooting' });
+    world.pod('web', undefined, { phase: 'Pending', ready: false });
+    world.budget('web', { allowed: 0, healthy: 3 });
+    assert.deepEqual(world.start(), []);
+    assert.deepEqual(world.waits('b'), ['SharedBudget shop/web']);
+  });
+
+  test('a node that competes with every other in turn is passed over only so often', () => {
+    const rivals = Array.from({ length: 30 }, (_, i) => `r${i}`);
+    const world = new World(['victim', ...rivals], slots(2));
+    rivals.forEach((name, i) => world.pod(i % 2 ? 'odd' : 'even', name));
+    world.app('odd', ['victim']);
+    world.app('even', ['victim']);
+    world.add([rivals[0], 'victim', ...rivals.slice(1)]);
+    const order = [];
+    // One node ends at a time, so the victim never finds both budgets free unless they are kept for it.
+    for (let done = 0; !order.includes('victim'); done++) {
+      order.push(...world.start());
+      world.finish(order[done]);
+    }
+    assert.equal(order.indexOf('victim'), 1 + MAX_PASSED_OVER);
+  });
+
+  test('a node of lower priority does not take a budget that one of higher priority waits for', () => {
+    const world = new World(['first', 'urgent', 'rival', 'apart'], slots(4));
+    world.app('web', ['first', 'urgent']);
+    world.app('db', ['urgent', 'rival']);
+    world.add(['first', 'rival', 'apart']);
+    world.decide({ starts: world.select().starts.slice(0, 1) });
+    world.add(['urgent'], { priority: 1 });
+    assert.deepEqual(world.start(), ['apart']);
+  });
+});
+
+test('groups limit nodes per rack, and racks at once', () => {
+  const inRack = (rack) => ({ labels: { rack } });
+  const nodes = {
+    a1: inRack('a'),
+    b1: inRack('b'),
+    c1: inRack('c'),
+    a2: inRack('a'),
+    a3: inRack('a'),
+    bare: {},
+  };
+  const world = new World(nodes, slots(9, { groups: [{ label: 'rack', maxConcurrent: 2, maxGroups: 2 }] }));
+  world.add(Object.keys(nodes));
+  assert.deepEqual(world.start(), ['a1', 'b1', 'a2']);
+  assert.deepEqual(
+    [world.waits('a3'), world.waits('c1'), world.waits('bare')],
+    [['Group rack=a'], ['Group rack'], ['Group rack']],
+  );
+});
+
+test('each model has its own canary, and goes on when that has passed', () => {
+  const of = (model) => ({ labels: { model } });
+  const nodes = { x1: of('x'), x2: of('x'), y1: of('y'), y2: of('y') };
+  const world = new World(nodes, { ...slots(4), canary: { per: 'model' } });
+  world.add(Object.keys(nodes));
+  assert.deepEqual(world.start(), ['x1', 'y1']);
+  world.finish('x1');
+  assert.deepEqual(world.waits('x2'), ['Canary x1']);
+  world.decide({ watches: [{ index: world.entry('x1').index, verdict: 'passed' }] });
+  assert.deepEqual(world.start(), ['x2']);
+});

@@ -1,0 +1,145 @@
+// A cluster and a queue in memory, for driving selection as the worker does.
+import { toBudget } from '../../../dist/policy/cluster/budget.js';
+import { Cluster } from '../../../dist/policy/cluster/cluster.js';
+import { toNode } from '../../../dist/policy/cluster/node.js';
+import { toPod } from '../../../dist/policy/cluster/pod.js';
+import { takeDecision } from '../../../dist/policy/queue/decision.js';
+import { inOrder, runKey } from '../../../dist/policy/queue/entry.js';
+import { emptyQueue, Ledger } from '../../../dist/policy/queue/ledger.js';
+import { takeReport } from '../../../dist/policy/queue/reports.js';
+import { add } from '../../../dist/policy/queue/requests.js';
+import { select } from '../../../dist/policy/selection/select.js';
+import { parseSettings } from '../../../dist/settings/load.js';
+
+export class World {
+  now = 1_000_000;
+  cluster = new Cluster();
+  ledger = new Ledger(emptyQueue('epoch', this.now), () => this.now);
+  holds = [];
+  admit = () => [];
+  #count = 0;
+
+  /** Nodes are names, or an object of names to options. Those named `cp…` are control plane. */
+  constructor(nodes, settings = {}) {
+    this.settings = parseSettings({ reboot: { command: ['reboot'] }, ...settings });
+    const named = Array.isArray(nodes) ? nodes.map((name) => [name, {}]) : Object.entries(nodes);
+    for (const [name, options] of named) this.node(name, options);
+  }
+
+  node(name, { labels = {}, annotations, ready = true, cordoned } = {}) {
+    const role = name.startsWith('cp') ? { 'node-role.kubernetes.io/control-plane': '' } : {};
+    const node = toNode({
+      metadata: { name, uid: name, labels: { ...role, ...labels }, annotations },
+      spec: { unschedulable: cordoned },
+      status: {
+        nodeInfo: { bootID: 'first' },
+        conditions: [{ type: 'Ready', status: ready ? 'True' : 'Unknown' }],
+      },
+    });
+    this.cluster.nodes.set(name, node);
+  }
+
+  pod(app, nodeName, { kind = 'ReplicaSet', ready = true, phase = 'Running' } = {}) {
+    const name = `${app}-${this.#count++}`;
+    const ownerReferences = [{ kind, name: app, controller: true }];
+    const pod = toPod({
+      metadata: { name, namespace: 'shop', uid: name, labels: { app }, ownerReferences },
+      spec: { nodeName },
+      status: { phase, conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
+    });
+    this.cluster.setPod(pod);
+    return pod;
+  }
+
+  budget(app, { allowed = 1, expected = 4, healthy = expected } = {}) {
+    const status = {
+      disruptionsAllowed: allowed,
+      currentHealthy: healthy,
+      desiredHealthy: expected - 1,
+      expectedPods: expected,
+    };
+    const spec = { selector: { matchLabels: { app } } };
+    this.cluster.setBudget(toBudget({ metadata: { namespace: 'shop', name: app }, spec, status }));
+  }
+
+  /** An app with a pod on each of the nodes, and a budget. */
+  app(name, nodes, budget) {
+    for (const node of nodes) this.pod(name, node);
+    this.budget(name, budget);
+  }
+
+  add(nodes, options = {}) {
+    const request = {
+      request: `request-${this.#count++}`,
+      priority: 0,
+      reason: '',
+      requestedBy: '',
+      ...options,
+    };
+    return add(
+      this.ledger,
+      request,
+      nodes.map((node) => ({ node, uid: node, bootID: 'first' })),
+    );
+  }
+
+  entry(node) {
+    return [...this.ledger.entries.values()].findLast((entry) => entry.node === node);
+  }
+
+  select(explain = true) {
+    const { cluster, settings, now, holds, admit, ledger } = this;
+    const open = [...ledger.open.values()].sort(inOrder);
+    const watched = [...ledger.entries.values()].filter(({ watch }) => watch);
+    return select(
+      { queue: 'q', cluster, settings, now, holds, admit, head: ledger.head, open, watched },
+      { explain },
+    );
+  }
+
+  /** Runs a round, has the queue carry it out, and returns the nodes that started. */
+  start() {
+    const { starts, passedOver } = this.select(false);
+    this.decide({ starts, passedOver });
+    return starts.map(({ index }) => this.ledger.entries.get(index).node);
+  }
+
+  decide(decision) {
+    takeDecision(this.ledger, { turn: this.ledger.head.turn, ...decision });
+  }
+
+  /** The kinds and objects of what a node waits for, its own first. */
+  waits(node) {
+    const { blockers, queueBlockers } = this.select();
+    return [...blockers.get(this.entry(node).index), ...queueBlockers].map(
+      ({ kind, object }) => `${kind} ${object}`,
+    );
+  }
+
+  /** Reports as the entry's workflow would. */
+  report(node, fields) {
+    const entry = this.entry(node);
+    const { index, grant, retry, status, drainAttempts } = entry;
+    const at = ++this.now;
+    const report = {
+      key: runKey(entry, entry.life),
+      index,
+      at,
+      since: at,
+      grant,
+      retry,
+      status,
+      drainAttempts,
+      blockers: [],
+      overdue: false,
+      ...fields,
+    };
+    takeReport(this.ledger, report);
+    return report;
+  }
+
+  finish(node) {
+    const returned = { bootID: 'first', watchFor: 0, draining: 1, rebooting: 1 };
+    this.report(node, { status: 'dequeued', ending: { outcome: 'rebooted', note: '' }, returned });
+  }
+}
