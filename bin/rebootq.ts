@@ -2,14 +2,30 @@
 // Commands import what is heavy inside their actions, so that `--help` is quick.
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
+import { addCommand } from '../client/commands/add.js';
+import { cancelAllCommand, cancelCommand } from '../client/commands/cancel.js';
 import { configCommand } from '../client/commands/config.js';
+import { describeCommand } from '../client/commands/describe.js';
 import { addGlobalOptions } from '../client/commands/globals.js';
 import { janitorCommand } from '../client/commands/janitor.js';
+import { listCommand } from '../client/commands/list.js';
+import { disableCommand, enableCommand, pauseCommand, resumeCommand } from '../client/commands/pause.js';
+import { recoverCommand } from '../client/commands/recover.js';
+import { resetBackoffCommand, retryCommand } from '../client/commands/retry.js';
+import { isEnabledCommand, statusCommand } from '../client/commands/status.js';
+import { waitCommand } from '../client/commands/wait.js';
 import { exitCodeOf, messageOf } from '../client/errors.js';
 import { plainText } from '../client/terminal/plain-text.js';
 import { workerCommand } from '../worker/command.js';
 
-const COMMANDS: (() => Command)[] = [workerCommand, janitorCommand, configCommand];
+/** By their headings in the help. */
+const COMMANDS: Record<string, (() => Command)[]> = {
+  'Reboot nodes:': [addCommand, waitCommand],
+  'See what happens:': [statusCommand, listCommand, describeCommand],
+  'Step in:': [cancelCommand, pauseCommand, resumeCommand, retryCommand, recoverCommand, janitorCommand],
+  'Set up:': [workerCommand, configCommand],
+  "CKE's verbs:": [enableCommand, disableCommand, isEnabledCommand, cancelAllCommand, resetBackoffCommand],
+};
 
 function buildProgram(): Command {
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -17,7 +33,9 @@ function buildProgram(): Command {
     .description('A durable reboot queue for Kubernetes nodes, on Temporal')
     .version(version, '--version', 'print the version');
   addGlobalOptions(program);
-  for (const create of COMMANDS) program.addCommand(create());
+  for (const [heading, commands] of Object.entries(COMMANDS)) {
+    for (const create of commands) program.addCommand(create().helpGroup(heading));
+  }
   configure(program, 'rebootq');
   return program;
 }

@@ -1,0 +1,49 @@
+import { Command } from 'commander';
+import type { SwitchResult } from '../operations/pause.js';
+import { pauseAnswer, resumeAnswer } from '../terminal/answers.js';
+import type { QueueView } from '../views/status.js';
+import { withQueue } from './globals.js';
+import { answer, outputOption, warn, type OutputOptions } from './output.js';
+
+function show(
+  what: string,
+  result: SwitchResult,
+  options: OutputOptions,
+  render: (queue: QueueView) => string[],
+): void {
+  answer(options, result, () => (result.confirmed ? render(result.queue) : []));
+  if (!result.confirmed)
+    warn(`No worker answers. Temporal has recorded the ${what}, and it takes effect when a worker starts.`);
+}
+
+/** `rebootq pause`. */
+export function pauseCommand(): Command {
+  return new Command('pause')
+    .summary('Start no more drains or reboots')
+    .description(
+      'Start no more drains or reboots. Nodes that are draining are uncordoned and queued again. Nodes that are down are seen home.',
+    )
+    .option('--reason <text>', 'why, for whoever looks at the queue')
+    .addOption(outputOption())
+    .action((options: OutputOptions & { reason?: string }, command: Command) =>
+      withQueue(command, async (queue) =>
+        show('pause', await queue.pause({ reason: options.reason }), options, pauseAnswer),
+      ),
+    );
+}
+
+/** `rebootq resume`. */
+export function resumeCommand(): Command {
+  return new Command('resume')
+    .description('Lift a pause, and clear a halt')
+    .addOption(outputOption())
+    .action((options: OutputOptions, command: Command) =>
+      withQueue(command, async (queue) => show('resume', await queue.resume(), options, resumeAnswer)),
+    );
+}
+
+/** CKE's `disable`. */
+export const disableCommand = (): Command => pauseCommand().name('disable').summary('The same as pause');
+
+/** CKE's `enable`. */
+export const enableCommand = (): Command => resumeCommand().name('enable').summary('The same as resume');

@@ -1,0 +1,51 @@
+import type { EntryDetail } from '../operations/describe.js';
+import { isHoldUp } from '../views/report.js';
+import { fields, section, table } from './layout.js';
+import { blockerLines, moment, span, statusCell } from './phrases.js';
+import type { Screen } from './screen.js';
+
+/** The page of `describe`. What the entry waits for comes last, where the eye lands. */
+export function entryDetail(entry: EntryDetail, now: number, screen: Screen): string[] {
+  const { steps, waits, blockers, uiUrl, uiPath } = entry;
+  const head = fields(
+    [
+      ['Node', { text: entry.node, paint: screen.colors.bold }],
+      ['Status', statusCell(entry, screen)],
+      ['Since', moment(entry.lastTransitionAt, now)],
+      ['Note', entry.note],
+      ['Index', String(entry.index)],
+      ['Place in line', entry.position?.toString()],
+      ['Priority', entry.priority !== 0 && String(entry.priority)],
+      ['Added', moment(entry.addedAt, now) + (entry.requestedBy && ` by ${entry.requestedBy}`)],
+      ['Reason', entry.reason],
+      ['Expected kernel', entry.expectKernel],
+      ['Failed drains', entry.drainAttempts > 0 && String(entry.drainAttempts)],
+      ['Next attempt', entry.backoffUntil],
+      ['Workflow', entry.workflowId + (uiPath === null ? ' (not started)' : '')],
+      ['Temporal UI', uiUrl ?? (uiPath && `${uiPath} (set REBOOTQ_UI_URL for a full link)`)],
+    ],
+    screen,
+  );
+  const stepRows = steps.map(({ at, status, seconds, note }, i) => [
+    at.replace(/\.\d+Z$/, 'Z'),
+    status === 'dequeued' ? (entry.outcome ?? status) : status,
+    seconds === null ? '' : span(seconds) + (i === steps.length - 1 ? ' so far' : ''),
+    note,
+  ]);
+  const waitRows = waits
+    .filter((wait) => isHoldUp(wait) && wait.seconds >= 1)
+    .slice(0, 3)
+    .map(({ seconds, message }) => [span(seconds), message]);
+  // A step's note may be all that is kept of a command's error.
+  const uncut = { ...screen, width: Infinity };
+  return [
+    ...head,
+    ...section('Steps', () => table(undefined, stepRows, uncut), screen),
+    ...section(
+      'Held longest by',
+      (inner) => table(undefined, blockers.length > 0 ? [] : waitRows, inner),
+      screen,
+    ),
+    ...section('Waits for', (inner) => blockerLines(blockers, inner), screen),
+  ];
+}

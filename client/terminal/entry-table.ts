@@ -1,0 +1,54 @@
+import { needsAttention, shorten } from '../../policy/blocker.js';
+import type { EntryView } from '../views/entry.js';
+import { table, type Cell } from './layout.js';
+import { age, mainBlocker, statusCell } from './phrases.js';
+import type { Screen } from './screen.js';
+
+interface Column {
+  title: string;
+  cell: (entry: EntryView) => Cell;
+}
+
+/** What an entry waits for, or the note on how it ended. */
+export function detailCell({ blockers, note, status }: EntryView, { colors }: Screen): Cell {
+  const main = mainBlocker(blockers);
+  if (!main) return { text: note, paint: colors.dim };
+  const more = blockers.length > 1 ? ` (+${blockers.length - 1} more)` : '';
+  // A node in progress always waits for something, so there it is no cause for alarm.
+  const queuedPaint = needsAttention(main) ? colors.yellow : colors.dim;
+  return { text: main.message + more, paint: status === 'queued' ? queuedPaint : String };
+}
+
+/** The table of `list`. A column that would say nothing is left out, unless it is `wide`, which also cuts nothing. */
+export function entryTable(
+  entries: readonly EntryView[],
+  now: number,
+  screen: Screen,
+  wide = false,
+): string[] {
+  const roomy = screen.width >= 120 && entries.some(({ reason }) => reason !== '');
+  const anyEnded = entries.some(({ status }) => status === 'dequeued');
+  const columns: (Column | false)[] = [
+    { title: 'INDEX', cell: ({ index }) => String(index) },
+    { title: 'NODE', cell: ({ node }) => node },
+    { title: 'STATUS', cell: (entry) => statusCell(entry, screen) },
+    { title: 'SINCE', cell: ({ lastTransitionAt }) => age(lastTransitionAt, now) },
+    (wide || entries.some(({ priority }) => priority !== 0)) && {
+      title: 'PRIORITY',
+      cell: ({ priority }) => String(priority),
+    },
+    wide && { title: 'FAILED DRAINS', cell: ({ drainAttempts }) => String(drainAttempts) },
+    wide && { title: 'BY', cell: ({ requestedBy }) => requestedBy || '-' },
+    (wide || roomy) && {
+      title: 'REASON',
+      cell: ({ reason }) => (wide ? reason : shorten(reason, 24)) || '-',
+    },
+    { title: anyEnded ? 'WAITS FOR / NOTE' : 'WAITS FOR', cell: (entry) => detailCell(entry, screen) },
+  ];
+  const shown = columns.filter((column) => column !== false);
+  return table(
+    shown.map(({ title }) => title),
+    entries.map((entry) => shown.map(({ cell }) => cell(entry))),
+    wide ? { ...screen, width: Infinity } : screen,
+  );
+}

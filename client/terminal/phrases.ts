@@ -1,0 +1,76 @@
+import { isTurn, needsAttention, type Blocker } from '../../policy/blocker.js';
+import { roughDuration } from '../../policy/duration.js';
+import type { EntryView } from '../views/entry.js';
+import type { SharedBlocker } from '../views/status.js';
+import { paragraph, type Cell } from './layout.js';
+import type { Screen } from './screen.js';
+
+/** "1 node", "5,000 nodes". */
+export const count = (n: number, one: string, many = `${one}s`): string =>
+  `${n.toLocaleString('en')} ${n === 1 ? one : many}`;
+
+/** "3 rebooted, 1 gone", without the zeroes. */
+export const tally = (counts: Readonly<Record<string, number>>): string =>
+  Object.entries(counts)
+    .filter(([, n]) => n > 0)
+    .map(([word, n]) => count(n, word, word))
+    .join(', ');
+
+/** Seconds, for people. */
+export const span = (seconds: number): string => roughDuration(seconds * 1000);
+
+/** How long ago a time was, in whole seconds or more. */
+export const age = (time: string, now: number): string => span(Math.floor((now - Date.parse(time)) / 1000));
+
+/** A time to the second, with how long ago it was. */
+export const moment = (time: string, now: number): string =>
+  `${time.replace(/\.\d+Z$/, 'Z')} (${age(time, now)} ago)`;
+
+/** Ends text with a full stop, unless it has one. */
+export const sentence = (text: string): string => (/[.!?…]$/.test(text.trim()) ? text : `${text}.`);
+
+/** An entry's status, or its outcome once it has one, with whatever is amiss. */
+export function statusWords({ status, outcome, overdue, cancelling }: EntryView): string {
+  return [outcome ?? status, overdue && 'overdue', cancelling && 'cancelling'].filter(Boolean).join(',');
+}
+
+/** The same, in a colour that says whether to look closer. */
+export function statusCell(entry: EntryView, { colors }: Screen): Cell {
+  const paints = {
+    queued: String,
+    draining: colors.cyan,
+    rebooting: colors.cyan,
+    dequeued: String,
+    rebooted: colors.green,
+    skipped: colors.green,
+    cancelled: colors.yellow,
+    gone: colors.yellow,
+  };
+  return {
+    text: statusWords(entry),
+    paint: entry.overdue ? colors.red : paints[entry.outcome ?? entry.status],
+  };
+}
+
+/** Of an entry's blockers, the one that an operator would want to hear of first. */
+export const mainBlocker = (blockers: readonly Blocker[]): Blocker | undefined =>
+  blockers.find(needsAttention) ?? blockers.find((blocker) => !isTurn(blocker)) ?? blockers[0];
+
+/** "w1 waits: ", "w1, w2 and 3 more wait: ". */
+export function waiters({ nodes, nodeCount }: Pick<SharedBlocker, 'nodes' | 'nodeCount'>): string {
+  const shown = nodes.slice(0, 3);
+  const more = nodeCount > shown.length ? ` and ${count(nodeCount - shown.length, 'more', 'more')}` : '';
+  return nodeCount === 0 ? '' : `${shown.join(', ')}${more} ${nodeCount === 1 ? 'waits' : 'wait'}: `;
+}
+
+/** Each blocker in full, with what would clear it. `lead` goes before its message. */
+export function blockerLines<B extends Pick<Blocker, 'message' | 'remedy'>>(
+  blockers: readonly B[],
+  screen: Screen,
+  lead: (blocker: B) => string = () => '',
+): string[] {
+  return blockers.flatMap((blocker) => [
+    ...paragraph('- ', sentence(lead(blocker) + blocker.message), screen),
+    ...paragraph('  ', { text: blocker.remedy ?? '', paint: screen.colors.cyan }, screen),
+  ]);
+}

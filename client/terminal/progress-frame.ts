@@ -1,0 +1,81 @@
+import { needsAttention, shorten } from '../../policy/blocker.js';
+import type { Snapshot } from '../operations/watch.js';
+import type { EntryView } from '../views/entry.js';
+import { detailCell } from './entry-table.js';
+import { table } from './layout.js';
+import { age, count, statusCell, tally } from './phrases.js';
+import { plainLine } from './plain-text.js';
+import type { Screen } from './screen.js';
+
+const BAR = 20;
+const MOST_ROWS = 20;
+
+const hasEnded = ({ status }: EntryView): boolean => status === 'dequeued';
+
+/** "3 rebooted, 1 draining, 8 queued". */
+export function tallyOf(entries: readonly EntryView[]): string {
+  const counts = {
+    rebooted: 0,
+    skipped: 0,
+    cancelled: 0,
+    gone: 0,
+    dequeued: 0,
+    rebooting: 0,
+    draining: 0,
+    queued: 0,
+  };
+  for (const { outcome, status } of entries) counts[outcome ?? status]++;
+  return tally(counts);
+}
+
+/** "3 of 12 ended: 3 rebooted, 1 draining, 8 queued". */
+export const progressWords = (entries: readonly EntryView[]): string =>
+  `${entries.filter(hasEnded).length.toLocaleString('en')} of ${entries.length.toLocaleString('en')} ended: ${tallyOf(entries)}`;
+
+/** Why what is shown may be out of date. */
+export const interruptionWords = ({ message }: Error): string =>
+  plainLine(`Still trying. ${message.split('\n')[0]}`);
+
+/** One line about whatever keeps the whole queue, or the view of it, from moving. */
+export function alertLine({ queue, interruption }: Snapshot, { colors, width }: Screen): string[] {
+  if (interruption) return [colors.red(shorten(interruptionWords(interruption), width - 1))];
+  const hold = queue.blockers.find(({ nodeCount }) => nodeCount === 0);
+  return hold ? [colors.yellow(shorten(plainLine(`Nothing starts: ${hold.message}`), width - 1))] : [];
+}
+
+/** What to show when not all fit: in progress, then blocked, then waiting, then ended. The order is kept. */
+export function mostTelling(entries: readonly EntryView[], most: number): EntryView[] {
+  const rank = (entry: EntryView): number => {
+    if (entry.status !== 'queued') return hasEnded(entry) ? 3 : 0;
+    return entry.blockers.some(needsAttention) ? 1 : 2;
+  };
+  const kept = new Set(entries.toSorted((a, b) => rank(a) - rank(b)).slice(0, Math.max(0, most)));
+  return entries.filter((entry) => kept.has(entry));
+}
+
+/** The picture of a wait that is redrawn in a terminal. It fits the screen. */
+export function progressFrame(snapshot: Snapshot, screen: Screen): string[] {
+  const { entries, queue } = snapshot;
+  const { colors, width, height } = screen;
+  const open = entries.filter((entry) => !hasEnded(entry));
+  const filled = Math.floor((BAR * (entries.length - open.length)) / Math.max(1, entries.length));
+  const bar = colors.green('━'.repeat(filled)) + colors.dim('─'.repeat(BAR - filled));
+  const alert = alertLine(snapshot, screen);
+  const shown = mostTelling(open, Math.min(MOST_ROWS, height - 5));
+  const rows = [
+    ...shown.filter(({ status }) => status !== 'queued'),
+    ...shown.filter(({ status }) => status === 'queued'),
+  ].map((entry) => [
+    entry.node,
+    statusCell(entry, screen),
+    age(entry.lastTransitionAt, Date.parse(queue.now)),
+    detailCell(entry, screen),
+  ]);
+  const hidden = open.length - shown.length;
+  return [
+    `${bar} ${shorten(progressWords(entries), Math.max(10, width - BAR - 2))}`,
+    ...alert,
+    ...table(undefined, rows, screen),
+    ...(hidden > 0 ? [colors.dim(`and ${count(hidden, 'more', 'more')}`)] : []),
+  ];
+}

@@ -1,0 +1,53 @@
+import { createLogUpdate } from 'log-update';
+import { listSome } from '../../policy/blocker.js';
+import type { WaitResult } from '../operations/wait.js';
+import type { Snapshot } from '../operations/watch.js';
+import { sentence } from './phrases.js';
+import { plainLine } from './plain-text.js';
+import { progressFrame, tallyOf } from './progress-frame.js';
+import { ProgressLog } from './progress-log.js';
+import { screenOf, tell } from './screen.js';
+
+export interface Progress {
+  show: (snapshot: Snapshot) => void;
+  /** Takes the live picture away. The lines above it stay. */
+  close: () => void;
+}
+
+/** Shows a wait on stderr: redrawn in a terminal, and as a log anywhere else. */
+export function showProgress(): Progress {
+  const { live } = screenOf(process.stderr);
+  const log = new ProgressLog(live);
+  if (!live) return { show: (snapshot) => tell(log.next(snapshot)), close: () => undefined };
+  const draw = createLogUpdate(process.stderr);
+  return {
+    show(snapshot) {
+      const lines = log.next(snapshot);
+      if (lines.length > 0) draw.persist(lines.join('\n'));
+      draw(progressFrame(snapshot, screenOf(process.stderr)).join('\n'));
+    },
+    close() {
+      draw.clear();
+      draw.done();
+    },
+  };
+}
+
+/** The last line of a wait. */
+export function waitAnswer({ entries, halted }: WaitResult): string[] {
+  if (entries.length === 0) return ['Nothing to wait for: the queue is empty.'];
+  return [`${halted === null ? 'Done' : 'Stopped'}: ${tallyOf(entries)}.`];
+}
+
+/** Why a wait is not a success. */
+export function waitFailure({ entries, halted }: WaitResult): string {
+  if (halted !== null) {
+    return `${plainLine(sentence(`The queue is halted: ${halted}`))}\nSee \`rebootq status\`, deal with the cause, then run \`rebootq resume\`.`;
+  }
+  const failed = entries.filter(({ outcome }) => outcome === 'cancelled' || outcome === 'gone');
+  const names = listSome(
+    failed.map(({ node, outcome }) => `${node} (${outcome})`),
+    5,
+  );
+  return `Not every node was rebooted: ${names}.\n\`rebootq describe ${failed[0]?.node}\` tells why.`;
+}

@@ -1,0 +1,63 @@
+import { listSome } from '../../policy/blocker.js';
+import type { QueueView, StatusView } from '../views/status.js';
+import { fields, section, type Cell } from './layout.js';
+import { age, blockerLines, count, moment, span, tally, waiters } from './phrases.js';
+import type { Screen } from './screen.js';
+
+function stateCell({ state, ready, since, now }: QueueView, { colors }: Screen): Cell {
+  if (state === 'running' && !ready)
+    return { text: 'running, but the worker cannot read the cluster', paint: colors.red };
+  const paint = { running: colors.green, paused: colors.yellow, halted: colors.red }[state];
+  return { text: since ? `${state} since ${moment(since, Date.parse(now))}` : state, paint };
+}
+
+function progressField({ progress, now }: QueueView): [string, string | false] {
+  const { total, ended, outcomes, startedAt, finishedAt } = progress;
+  if (ended < total) {
+    const detail = ended > 0 ? ` (${tally(outcomes)})` : '';
+    const time = startedAt ? `, ${age(startedAt, Date.parse(now))} so far` : '';
+    return [
+      'Progress',
+      `${ended.toLocaleString('en')} of ${count(total, 'entry', 'entries')} ended${detail}${time}`,
+    ];
+  }
+  const took =
+    startedAt && finishedAt ? ` in ${span((Date.parse(finishedAt) - Date.parse(startedAt)) / 1000)}` : '';
+  const when = finishedAt ? `, ended ${moment(finishedAt, Date.parse(now))}` : '';
+  return ['Last roll-out', total > 0 && tally(outcomes) + took + when];
+}
+
+/** The page of `status`. */
+export function statusPage(status: StatusView, screen: Screen): string[] {
+  const { inProgress, overdue, lost, workers, blockers } = status;
+  const { red } = screen.colors;
+  const busy = inProgress.map(
+    ({ node, status: step, since }) => `${node} (${step} ${age(since, Date.parse(status.now))})`,
+  );
+  const head = fields(
+    [
+      ['Queue', status.queue],
+      ['State', stateCell(status, screen)],
+      ['Entries', tally(status.counts) || 'none open'],
+      progressField(status),
+      ['In progress', listSome(busy, 6)],
+      ['Overdue', overdue.length > 0 && { text: listSome(overdue, 10), paint: red }],
+      [
+        'Lost',
+        lost.length > 0 && {
+          text: `${listSome(lost, 5)}; \`rebootq recover\` queues them again`,
+          paint: red,
+        },
+      ],
+      [
+        'Workers',
+        listSome(
+          workers.map(({ identity }) => identity),
+          5,
+        ),
+      ],
+    ],
+    screen,
+  );
+  return [...head, ...section('Blockers', (inner) => blockerLines(blockers, inner, waiters), screen)];
+}
