@@ -1,0 +1,88 @@
+/**
+ * Each request that the queue accepted, and what was done to it since. With the witness's record it judges the
+ * promises that are about requests. A request's reason is unique, and reaches the machine in `REBOOTQ_REASON`.
+ */
+export class Book {
+  requests = [];
+  retries = [];
+  #reasons = 0;
+  #excuses = [];
+  #cancels = [];
+  #abandoned = new Map();
+  #s;
+
+  constructor(s) {
+    this.#s = s;
+  }
+
+  nextReason() {
+    return `request ${++this.#reasons}`;
+  }
+
+  accepted(node, reason, sentAt) {
+    this.requests.push({ node, reason, sentAt });
+  }
+
+  /** The node's request may now rightly end without a command. */
+  excuse(node) {
+    this.#excuses.push({ node, at: Date.now() });
+  }
+
+  cancelledInTime(node, reason) {
+    this.#cancels.push({ node, reason, at: Date.now() });
+  }
+
+  retried(node, reason) {
+    this.retries.push({ node, reason });
+  }
+
+  leftCordoned(node, at) {
+    this.#abandoned.set(`${node} ${at}`, { node, at });
+  }
+
+  commandsOf(node, reason) {
+    return this.#s.machine(node).commands.filter(({ env }) => env.REBOOTQ_REASON === reason);
+  }
+
+  /** A node that was given up on holds no slot from then until it is uncordoned. That is the one exception. */
+  discountAbandoned(timeline) {
+    for (const { node, at } of this.#abandoned.values()) {
+      const from = timeline.findLastIndex((moment) => moment.at <= at + 1000 && moment.out.includes(node));
+      for (const moment of from < 0 ? [] : timeline.slice(from)) {
+        if (!moment.out.includes(node)) break;
+        moment.out = moment.out.filter((other) => other !== node);
+      }
+    }
+  }
+
+  /** What no later event can put right. */
+  rebootedWrongly() {
+    const twice = this.#s.nodes.flatMap((node) =>
+      [...new Set(this.#s.machine(node).commands.map(({ env }) => env.REBOOTQ_REASON))]
+        .filter((reason) => this.commandsOf(node, reason).length > 1)
+        .map(
+          (reason) =>
+            `Promise 2: ${reason} ran the command ${this.commandsOf(node, reason).length} times on ${node}`,
+        ),
+    );
+    const despiteCancel = this.#cancels
+      .filter(({ node, reason, at }) => this.commandsOf(node, reason).some((command) => command.at > at))
+      .map(({ node, reason }) => `Promise 6: ${node} was rebooted after ${reason} was cancelled in time`);
+    return [...twice, ...despiteCancel];
+  }
+
+  /** To be asked once the queue is empty. */
+  lost() {
+    return this.requests
+      .filter(({ node, reason, sentAt }) => {
+        const until =
+          this.requests.find((later) => later.node === node && later.sentAt > sentAt)?.sentAt ?? Infinity;
+        // A cancel or a Terminate that was aimed a moment earlier may land on this request.
+        const excused = this.#excuses.some(
+          ({ node: other, at }) => other === node && at > sentAt - 2000 && at < until + 10_000,
+        );
+        return !excused && this.commandsOf(node, reason).length === 0;
+      })
+      .map(({ node, reason }) => `Promise 6: ${reason} for ${node} was lost`);
+  }
+}

@@ -1,0 +1,24 @@
+/** Keeps workers running, as a Deployment would. */
+export class Crew {
+  size = 2;
+  #s;
+  #options;
+
+  constructor(s, options) {
+    this.#s = s;
+    this.#options = options;
+  }
+
+  get running() {
+    return this.#s.workers.filter(({ running }) => running);
+  }
+
+  /** Starts any that are missing. One that starts during an outage exits, and is started again. */
+  async replenish() {
+    while (this.running.length < this.size) await this.#s.startWorker({}, { ...this.#options, ready: false });
+  }
+
+  killAll() {
+    return Promise.all(this.running.map((worker) => worker.kill()));
+  }
+}

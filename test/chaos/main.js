@@ -1,0 +1,53 @@
+// `npm run chaos`: see docs/promises.md.
+import { randomInt } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError } from 'commander';
+import { Sandbox } from '../../dist/sandbox/control-plane/sandbox.js';
+import { exitOnSignals } from '../../dist/sandbox/signals.js';
+import { Fixture } from '../harness/fixture.js';
+import { CHAOS, runChaos } from './run.js';
+
+const number = (least, most) => (text) => {
+  if (text.trim() !== '' && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`It must be a number from ${least} to ${most}.`);
+};
+
+const options = new Command('npm run chaos --')
+  .description('Uses a queue on the sandbox while faults strike it, and checks the seven promises.')
+  .option(
+    '--seed <n>',
+    'fixes the order of the faults, though not their timing',
+    number(0, 2 ** 32),
+    randomInt(1e6),
+  )
+  .option('--minutes <m>', 'how long faults strike', number(0.1, 600), 2)
+  .option('--without-fence', 'run a copy of the product with its fence removed, which must fail')
+  .parse()
+  .opts();
+
+exitOnSignals();
+console.log(`Chaos run with seed ${options.seed}, for ${options.minutes} min.`);
+const sandbox = await Sandbox.open();
+const s = await Fixture.open(sandbox, CHAOS);
+const say = (act) => console.error(`${new Date().toISOString().slice(11, 23)}  ${act}`);
+const { broken, survived, faults, requests, reboots, retries } = await runChaos(s, { ...options, say });
+
+for (const [fault, count] of [...faults].sort()) console.log(`${String(count).padStart(5)}  ${fault}`);
+console.log(
+  `${requests} entries, ${reboots} reboots, ${retries} retries of a node whose worker died just before the command.`,
+);
+if (broken.length === 0) {
+  console.log(`Seed ${options.seed}: ${survived} faults survived, no promise broken.`);
+} else {
+  const file = join(tmpdir(), `rebootq-chaos-${s.id}.log`);
+  const moments = s.witness.timeline.map(({ at, out }) => JSON.stringify({ time: new Date(at), out }));
+  writeFileSync(file, [...s.workers.map(({ stderr }) => stderr), ...moments].join('\n'));
+  console.log(
+    `${broken.join('\n')}\nSeed ${options.seed}: FAILED after ${survived} faults. The workers' logs are in ${file}.`,
+  );
+}
+await s.close();
+await sandbox.close();
+process.exit(broken.length === 0 ? 0 : 1);

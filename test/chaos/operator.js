@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export const APPS = ['web', 'db', 'cache', 'mail'];
+
+const setBudget = (s, app, maxUnavailable) =>
+  s.api.patch(s.path('poddisruptionbudgets', app), { spec: { maxUnavailable } });
+
+export async function add({ s, dice, queue, book }) {
+  const reason = book.nextReason();
+  const nodes = dice.shuffle(s.nodes).slice(0, dice.between(1, 5));
+  const sentAt = Date.now();
+  const { added } = await queue.add(nodes, { reason, priority: dice.pick([0, 0, 0, 1]) });
+  for (const { node } of added) book.accepted(node, reason, sentAt);
+  return true;
+}
+
+/** Ordinary use of the queue and the cluster. */
+export const USE = {
+  add,
+  'add more': add,
+  'add again': add,
+  cancel: async ({ dice, queue, book }) => {
+    const entries = await queue.list();
+    const entry = dice.pick(
+      [dice.pick(entries), entries.find(({ status }) => status === 'draining')].filter(Boolean),
+    );
+    if (!entry) return false;
+    book.excuse(entry.node);
+    const { confirmed, entries: after } = await queue.cancel([entry.node]);
+    for (const { node, reason, status, outcome } of confirmed ? after : []) {
+      if (status !== 'rebooting' && outcome !== 'rebooted') book.cancelledInTime(node, reason);
+    }
+    return true;
+  },
+  pause: async ({ dice, queue }) => {
+    await queue.pause({ reason: 'chaos' });
+    await sleep(dice.between(100, 1500));
+    await queue.resume();
+    return true;
+  },
+  'close a budget for a while': async ({ s, dice }) => {
+    const app = dice.pick(APPS);
+    await setBudget(s, app, 0);
+    await sleep(dice.between(200, 2000));
+    await setBudget(s, app, dice.between(1, 2));
+    return true;
+  },
+};
+
+export const openBudgets = (s) => Promise.all(APPS.map((app) => setBudget(s, app, 1)));
+
+/** Does what the operating guide says for a halt, an overdue node and a node that was left cordoned. */
+export async function lookAfter({ s, queue, book }) {
+  const entries = await queue.list();
+  for (const node of s.nodes) {
+    const machine = s.machine(node);
+    const entry = entries.find((open) => open.node === node);
+    const { spec, metadata } = await s.node(node);
+    const left = spec.unschedulable && metadata.annotations?.['rebootq/left-cordoned'];
+    if (left) book.leftCordoned(node, Date.parse(left.slice(0, 20)));
+    if (machine.state === 'down' && (left || entry?.overdue)) {
+      book.excuse(node);
+      await machine.revive();
+    } else if (left && machine.state === 'up' && !metadata.annotations['rebootq/entry']) {
+      await s.patchNode(node, {
+        metadata: { resourceVersion: metadata.resourceVersion },
+        spec: { unschedulable: null },
+      });
+    } else if (entry?.overdue && machine.state === 'up' && book.commandsOf(node, entry.reason).length === 0) {
+      // The price of promise 2: the worker died between the fence and the command.
+      book.retried(node, entry.reason);
+      await queue.retry([node]);
+    }
+  }
+  const { state } = await queue.status();
+  if (state !== 'running') await queue.resume();
+}

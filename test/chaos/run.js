@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Book } from './book.js';
+import { Crew } from './crew.js';
+import { Dice } from './dice.js';
+import { INFRASTRUCTURE, INTERFERENCE } from './faults.js';
+import { add, APPS, lookAfter, openBudgets, USE } from './operator.js';
+import { buildWithoutFence } from './without-fence.js';
+
+const SETTLE_MS = 150_000;
+const zone = (i) => ({ zone: 'abc'[i % 3] });
+
+/** The fleet and the settings of a chaos run, for a scenario or `Fixture.open`. */
+export const CHAOS = {
+  nodes: {
+    cp1: {},
+    cp2: {},
+    ...Object.fromEntries(Array.from({ length: 9 }, (_, i) => [`w${i + 1}`, zone(i)])),
+  },
+  machines: { lingerMs: 200, bootMs: 1000 },
+  pods: { startMs: 300, stopMs: 400 },
+  settings: (s) => ({
+    controlPlaneSelector: `${s.fleet.nodeSelector},node-role.kubernetes.io/control-plane`,
+    limits: { maxConcurrent: 3, groups: [{ label: 'topology.kubernetes.io/zone', maxConcurrent: 2 }] },
+    drain: { timeout: '15s' },
+    boot: { timeout: '15s', watchFor: '4s' },
+  }),
+  // The book counts reboots, by request.
+  allow: { reboots: Infinity },
+  timeoutMs: 2 * SETTLE_MS,
+};
+
+/**
+ * Uses the queue and strikes it with faults for a while, lets it finish, and judges what the witness saw.
+ * `only` narrows the faults down to those whose names it matches.
+ */
+export async function runChaos(s, { seed, minutes, only = /./, withoutFence = false, say = () => {} }) {
+  const [api, temporal] = await Promise.all([s.apiProxy(), s.temporalProxy()]);
+  const crew = new Crew(s, withoutFence ? { bin: buildWithoutFence(s.directory) } : {});
+  const workers = s.nodes.slice(2);
+  await Promise.all([
+    crew.replenish().then(() => crew.running[0].ready()),
+    s.daemonSet('agent'),
+    ...APPS.map((app, i) =>
+      s.deployment(app, {
+        on: [0, 2, 4].map((step) => workers[(2 * i + step) % 9]),
+        budget: { maxUnavailable: 1 },
+      }),
+    ),
+  ]);
+  const book = new Book(s);
+  const run = {
+    s,
+    api,
+    temporal,
+    crew,
+    book,
+    client: await s.temporalClient(),
+    queue: await s.client({ requestTimeout: '5s' }),
+  };
+  await add({ ...run, queue: await s.client(), dice: new Dice(seed, 'first') });
+
+  const endsAt = Date.now() + minutes * 60_000;
+  const going = () => Date.now() < endsAt && book.rebootedWrongly().length === 0;
+  const faults = new Map();
+  const lane = async (name, acts, [least, most], counts) => {
+    const dice = new Dice(seed, name);
+    for (const act of dice.deck(Object.keys(acts).filter((key) => !counts || only.test(key)))) {
+      if (!going()) return;
+      // An operator's act may well fail during an outage.
+      const struck = await (async () => acts[act]({ ...run, dice }))().catch(() => false);
+      if (struck) counts?.set(act, (counts.get(act) ?? 0) + 1);
+      if (struck) say(act);
+      if (struck || !counts) await sleep(dice.between(least, most));
+      else await sleep(200);
+    }
+  };
+  let settled = false;
+  const keepUp = async (act, every) => {
+    for (; !settled; await sleep(every)) await act().catch(() => {});
+  };
+  const upkeep = Promise.all([keepUp(() => crew.replenish(), 300), keepUp(() => lookAfter(run), 1500)]);
+
+  const broken = [];
+  try {
+    await Promise.all([
+      lane('use', USE, [300, 1500]),
+      lane('infrastructure', INFRASTRUCTURE, [2000, 6000], faults),
+      lane('interference', INTERFERENCE, [1000, 4000], faults),
+    ]);
+    broken.push(...(book.rebootedWrongly().length > 0 ? [] : await settle(run)));
+  } finally {
+    settled = true;
+    await upkeep;
+  }
+  broken.push(...book.rebootedWrongly());
+  book.discountAbandoned(s.witness.timeline);
+  if (broken.length === 0) await s.verify().catch(({ message }) => broken.push(...message.split('\n')));
+  const survived = [...faults.values()].reduce((sum, count) => sum + count, 0);
+  return {
+    broken,
+    survived,
+    faults,
+    requests: book.requests.length,
+    reboots: s.witness.reboots.length,
+    retries: book.retries.length,
+  };
+}
+
+/** With the faults over, the queue must come to an end by itself: a slot that leaked would keep it from that. */
+async function settle({ s, book }) {
+  const queue = await s.client();
+  await s.until('the budgets are open', () => openBudgets(s));
+  const isOver = async () => {
+    const open = await queue.list();
+    if (open.length > 0) throw new Error(`these are open: ${JSON.stringify(open)}`);
+    return (await queue.status()).state === 'running' && s.witness.out.length === 0;
+  };
+  try {
+    await s.until('the queue is empty and no node is out', isOver, { timeoutMs: SETTLE_MS, intervalMs: 500 });
+    return book.lost();
+  } catch (error) {
+    return [`The queue did not finish. ${error.message}`];
+  }
+}
