@@ -4,13 +4,16 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { addCommand } from '../client/commands/add.js';
 import { cancelAllCommand, cancelCommand } from '../client/commands/cancel.js';
+import { completeCommand, completionCommand } from '../client/commands/completion.js';
 import { configCommand } from '../client/commands/config.js';
 import { describeCommand } from '../client/commands/describe.js';
 import { addGlobalOptions } from '../client/commands/globals.js';
 import { janitorCommand } from '../client/commands/janitor.js';
 import { listCommand } from '../client/commands/list.js';
 import { disableCommand, enableCommand, pauseCommand, resumeCommand } from '../client/commands/pause.js';
+import { planCommand } from '../client/commands/plan.js';
 import { recoverCommand } from '../client/commands/recover.js';
+import { reportCommand } from '../client/commands/report.js';
 import { resetBackoffCommand, retryCommand } from '../client/commands/retry.js';
 import { isEnabledCommand, statusCommand } from '../client/commands/status.js';
 import { waitCommand } from '../client/commands/wait.js';
@@ -20,10 +23,10 @@ import { workerCommand } from '../worker/command.js';
 
 /** By their headings in the help. */
 const COMMANDS: Record<string, (() => Command)[]> = {
-  'Reboot nodes:': [addCommand, waitCommand],
-  'See what happens:': [statusCommand, listCommand, describeCommand],
+  'Reboot nodes:': [planCommand, addCommand, waitCommand],
+  'See what happens:': [statusCommand, listCommand, describeCommand, reportCommand],
   'Step in:': [cancelCommand, pauseCommand, resumeCommand, retryCommand, recoverCommand, janitorCommand],
-  'Set up:': [workerCommand, configCommand],
+  'Set up:': [workerCommand, configCommand, completionCommand],
   "CKE's verbs:": [enableCommand, disableCommand, isEnabledCommand, cancelAllCommand, resetBackoffCommand],
 };
 
@@ -36,6 +39,10 @@ function buildProgram(): Command {
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     for (const create of commands) program.addCommand(create().helpGroup(heading));
   }
+  program
+    .addCommand(completeCommand(), { hidden: true })
+    .commandsGroup('Set up:')
+    .helpCommand('help [command]', 'Show help for a command');
   configure(program, 'rebootq');
   return program;
 }

@@ -8,7 +8,12 @@ import {
   type Metadata,
   type TLSConfig,
 } from '@temporalio/client';
-import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
+import {
+  loadClientConfigProfile,
+  toClientOptions,
+  type ClientConfigProfile,
+  type LoadClientProfileOptions,
+} from '@temporalio/envconfig';
 import { compression } from './compression.js';
 import { InputError, messageOf } from './errors.js';
 import { connectionError } from './grpc-failure.js';
@@ -43,7 +48,7 @@ export function loadConnection(overrides: ConnectionOverrides = {}): TemporalCon
     Object.entries(process.env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
   );
   try {
-    const profile = loadClientConfigProfile({ profile: overrides.profile, overrideEnvVars: env });
+    const profile = loadProfile({ profile: overrides.profile, overrideEnvVars: env });
     checkClientCertificate(profile);
     const { apiKey, tls, metadata } = toClientOptions(profile).connectionOptions;
     const address = checkAddress(overrides.address ?? profile.address ?? 'localhost:7233');
@@ -58,6 +63,16 @@ export function loadConnection(overrides: ConnectionOverrides = {}): TemporalCon
       `The settings for Temporal cannot be used: ${problem}\nThey come from --address, --profile, the TEMPORAL_* variables and temporal.toml.`,
       { cause },
     );
+  }
+}
+
+function loadProfile(options: LoadClientProfileOptions): ClientConfigProfile {
+  try {
+    return loadClientConfigProfile(options);
+  } catch (error) {
+    // The loader trips over a file with no profiles, which Temporal's own CLI takes for no file.
+    if (!(error instanceof TypeError)) throw error;
+    return loadClientConfigProfile({ ...options, configSource: { data: '[profile]' } });
   }
 }
 

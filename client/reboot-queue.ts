@@ -3,12 +3,14 @@ import { parseDuration } from '../policy/duration.js';
 import type { AddResult, RetryResult } from '../workflows/contract/messages.js';
 import { connectTemporal, loadConnection, type ConnectionOverrides } from './connection.js';
 import { InputError } from './errors.js';
+import { runJanitor, type JanitorResult } from './janitor.js';
 import { Link } from './link.js';
 import { add, type AddOptions } from './operations/add.js';
 import { cancel, type CancelOptions, type CancelResult } from './operations/cancel.js';
 import { describe, type EntryDetail } from './operations/describe.js';
 import { list, type ListOptions } from './operations/list.js';
 import { pause, resume, type SwitchResult } from './operations/pause.js';
+import { plan, type PlanOptions, type PlanView } from './operations/plan.js';
 import { recover, type RecoverResult } from './operations/recover.js';
 import { report, type ReportOptions } from './operations/report.js';
 import { retry, type Entries } from './operations/retry.js';
@@ -124,6 +126,11 @@ export class RebootQueue {
     return wait(this.context, entries, options);
   }
 
+  /** Forecasts the present queue, with `nodes` added if they are given. It changes nothing. */
+  plan(nodes?: Nodes, options: PlanOptions = {}): Promise<PlanView> {
+    return plan(this.context, nodes, options);
+  }
+
   /** What happened: time per node and step, and what blocked longest. */
   report(options: ReportOptions = {}): Promise<ReportView> {
     return report(this.context, options);
@@ -132,6 +139,12 @@ export class RebootQueue {
   /** After the loss of Temporal's database: queues again the nodes that waited, and resumes. */
   recover(options: { dryRun?: boolean } = {}): Promise<RecoverResult> {
     return recover(this.context, options);
+  }
+
+  /** Runs one pass of a janitor now, and tells what it did and skipped. */
+  runJanitor(name: string, { dryRun }: { dryRun?: boolean } = {}): Promise<JanitorResult> {
+    const { temporal, queue, requestTimeout } = this.context.link;
+    return runJanitor(temporal, queue, name, { dryRun, requestTimeout });
   }
 
   /** Closes the connection, if `connect` opened it. */

@@ -1,0 +1,81 @@
+import type { Command, Option } from 'commander';
+import type { ConnectOptions } from '../reboot-queue.js';
+
+/** The reply that asks the shell to complete a file's name. */
+export const FILES = ':files';
+
+/** Commands whose arguments are nodes that are in the queue. */
+const TAKE_ENTRIES = ['describe', 'cancel', 'retry', 'wait'];
+
+const isPath = (placeholder: string): boolean => /\b(file|dir|directory)\b/i.test(placeholder);
+
+interface Place {
+  command: Command;
+  /** Those of the command and of its parents. */
+  options: Option[];
+  args: string[];
+  values: Record<string, string>;
+  /** The option whose value comes next. */
+  pending?: Option;
+}
+
+/** Follows the words that are already typed down the tree of commands. */
+function walk(program: Command, words: string[]): Place {
+  const place: Place = { command: program, options: [...program.options], args: [], values: {} };
+  for (const word of words) {
+    const child = place.command.commands.find((command) => command.name() === word);
+    if (place.pending) {
+      place.values[place.pending.attributeName()] = word;
+      place.pending = undefined;
+    } else if (word.startsWith('-') && word !== '-') {
+      const [flag, value] = word.split('=');
+      const option = place.options.find(({ long, short }) => flag === long || flag === short);
+      if (option && value !== undefined) place.values[option.attributeName()] = value;
+      else if (option?.required) place.pending = option;
+    } else if (child) {
+      place.command = child;
+      place.options.unshift(...child.options);
+    } else if (word !== 'help') {
+      place.args.push(word);
+    }
+  }
+  return place;
+}
+
+async function queuedNodes(options: ConnectOptions): Promise<string[]> {
+  const { RebootQueue } = await import('../reboot-queue.js');
+  const queue = await RebootQueue.connect({ ...options, requestTimeout: '2s' });
+  const entries = await queue.list().finally(() => queue.close());
+  return entries.map(({ node, status }) => `${node}\t${status}`);
+}
+
+async function candidates(
+  { command, options, args, values, pending }: Place,
+  word: string,
+): Promise<string[]> {
+  if (pending) return isPath(pending.flags.replace(/^[^<]*/, '')) ? [FILES] : (pending.argChoices ?? []);
+  if (word.startsWith('-')) {
+    const flags = options
+      .filter(({ hidden, long }) => !hidden && long)
+      .map(({ long, description }) => `${long}\t${description}`);
+    return [...flags, '--help\tshow help'];
+  }
+  if (command.commands.length > 0) {
+    const visible = command.createHelp().visibleCommands(command);
+    return visible.map((child) => `${child.name()}\t${child.summary() || child.description()}`);
+  }
+  const argument = command.registeredArguments.find(({ variadic }, i) => i === args.length || variadic);
+  if (!argument) return [];
+  if (isPath(argument.name())) return [FILES];
+  if (!TAKE_ENTRIES.includes(command.name())) return argument.argChoices ?? [];
+  // A key press is no place for an error: with no queue to ask, nothing is offered.
+  const nodes = await queuedNodes(values).catch(() => []);
+  return nodes.filter((line) => !args.includes(line.split('\t')[0] ?? ''));
+}
+
+/** What the last of `words` could be: each a value, then perhaps a tab and its description. */
+export async function complete(program: Command, words: string[]): Promise<string[]> {
+  const word = words.at(-1) ?? '';
+  const all = await candidates(walk(program, words.slice(0, -1)), word);
+  return all.filter((line) => line === FILES || line.startsWith(word));
+}

@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { WorkflowFailedError } from '@temporalio/client';
+import { timestamp } from '../../policy/blocker.js';
+import { taskQueueOf } from '../../workflows/contract/names.js';
+import { PLAN_WORKFLOW, planWorkflowId, type Plan, type PlanRequest } from '../../workflows/contract/plan.js';
+import { addSchema } from '../../workflows/contract/schemas.js';
+import { messageOf, RebootqError } from '../errors.js';
+import { GRPC, grpcStatus } from '../grpc-failure.js';
+import type { AddOptions } from './add.js';
+import { checked, type Context } from './context.js';
+import { targetOf, type Nodes } from './target.js';
+import { refusalIn } from './update.js';
+
+export type PlanOptions = Pick<AddOptions, 'priority' | 'expectKernel'>;
+
+/** A forecast. Times are RFC 3339, in UTC. */
+export interface PlanView extends Omit<Plan, 'finishesAt' | 'nextOpening'> {
+  finishesAt: string;
+  /** When the next window opens or the freeze ends, if nothing may start now. */
+  nextOpening: string | null;
+}
+
+const planSchema = addSchema.pick({ target: true, priority: true, expectKernel: true }).partial();
+
+/** How often to make sure that a worker is still there to finish a long forecast. */
+const LOOK_FOR_WORKER = 3000;
+
+/** Forecasts the present queue, with `nodes` added if they are given. It changes nothing. */
+export async function plan(
+  { link, reader }: Context,
+  nodes: Nodes | undefined,
+  options: PlanOptions,
+): Promise<PlanView> {
+  const request: PlanRequest = checked(planSchema, {
+    ...options,
+    target: nodes === undefined ? undefined : targetOf(nodes),
+  });
+  await reader.read();
+  const workflowId = planWorkflowId(link.queue, randomUUID());
+  const handle = await link.call(() =>
+    link.temporal.workflow.start<(request: PlanRequest) => Promise<Plan>>(PLAN_WORKFLOW, {
+      workflowId,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      taskQueue: taskQueueOf(link.queue),
+      args: [request],
+      workflowExecutionTimeout: '3m',
+      staticSummary: 'Forecast the roll-out',
+    }),
+  );
+  for (;;) {
+    try {
+      const { finishesAt, nextOpening, ...rest } = await link.persist(() => handle.result(), {
+        timeout: LOOK_FOR_WORKER,
+      });
+      return {
+        ...rest,
+        finishesAt: timestamp(finishesAt),
+        nextOpening: nextOpening === undefined ? null : timestamp(nextOpening),
+      };
+    } catch (error) {
+      if (error instanceof WorkflowFailedError) {
+        throw (
+          refusalIn(error) ??
+          new RebootqError(
+            `The forecast failed: ${messageOf(error.cause ?? error)}\nSee the workflow ${workflowId} in Temporal's UI.`,
+            { cause: error },
+          )
+        );
+      }
+      if (grpcStatus(error)?.code !== GRPC.deadlineExceeded) throw link.explain(error);
+    }
+    await reader.read();
+  }
+}

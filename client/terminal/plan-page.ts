@@ -1,0 +1,97 @@
+import { listSome } from '../../policy/blocker.js';
+import type { PlanView } from '../operations/plan.js';
+import { shareBlockers } from '../views/status.js';
+import { fields, section, table } from './layout.js';
+import { blockerLines, count, span, waiters } from './phrases.js';
+import type { Screen } from './screen.js';
+
+const MOST_WAVES = 30;
+const MOST_NOTES = 20;
+
+/** The first few of a list's lines, and how many were left out. */
+function someOf<T>(items: T[], most: number, lines: (shown: T[]) => string[]): string[] {
+  const rest = items.length - most;
+  return [
+    ...lines(items.slice(0, most)),
+    ...(rest > 0 ? [`and ${count(rest, 'more', 'more')}; -o json has them all`] : []),
+  ];
+}
+
+function waveRows({ nodes }: PlanView): string[][] {
+  const waves = new Map<number, { start: number; names: string[] }>();
+  for (const { node, wave, startsAfterSeconds } of nodes) {
+    if (wave === null || startsAfterSeconds === null) continue;
+    const found = waves.get(wave) ?? { start: startsAfterSeconds, names: [] };
+    found.names.push(node);
+    waves.set(wave, found);
+  }
+  return [...waves].map(([wave, { start, names }]) => [
+    String(wave),
+    start < 1 ? 'now' : `in ${span(start)}`,
+    listSome(names, 8),
+  ]);
+}
+
+/** The page of `plan`. */
+export function planPage(plan: PlanView, screen: Screen): string[] {
+  const { nodes, skipped, durations, learnedFrom } = plan;
+  const stuck = nodes.filter(({ startsAfterSeconds }) => startsAfterSeconds === null);
+  const going = nodes.filter(({ startsAfterSeconds }) => startsAfterSeconds !== null);
+  const waves = waveRows(plan);
+  const source =
+    learnedFrom === 0
+      ? 'defaults, until a node has been rebooted'
+      : `from the last ${count(learnedFrom, 'reboot')}`;
+  const head = fields(
+    [
+      [
+        'Reboots',
+        going.length === 0 ? 'none' : `${count(going.length, 'node')} in ${count(waves.length, 'wave')}`,
+      ],
+      ['Takes', going.length > 0 && `about ${span(plan.estimatedSeconds)}, until ${plan.finishesAt}`],
+      [
+        'Each node',
+        going.length > 0 &&
+          `${span(durations.draining)} to drain, ${span(durations.rebooting)} to reboot (${source})`,
+      ],
+      ['Next opening', plan.nextOpening],
+      [
+        'Cannot drain',
+        stuck.length > 0 && {
+          text: listSome(
+            stuck.map(({ node }) => node),
+            5,
+          ),
+          paint: screen.colors.red,
+        },
+      ],
+      ['Need no reboot', listSome(skipped, 5)],
+    ],
+    screen,
+  );
+  const holds = (some: PlanView['nodes']) => (inner: Screen) =>
+    someOf(shareBlockers(some), MOST_NOTES, (shown) => blockerLines(shown, inner, waiters));
+  // What can never drain is told above, with its blockers.
+  const warnings = nodes.flatMap(({ warnings: all, startsAfterSeconds }) =>
+    all.filter(({ kind }) => kind !== 'NeverDrains' || startsAfterSeconds !== null),
+  );
+  const firstOfKind = new Map(warnings.toReversed().map((warning) => [warning.remedy, warning]));
+  const remedyOnce = warnings.map((warning) =>
+    firstOfKind.get(warning.remedy) === warning ? warning : { ...warning, remedy: undefined },
+  );
+  return [
+    ...head,
+    ...(waves.length > 0
+      ? ['', ...someOf(waves, MOST_WAVES, (shown) => table(['WAVE', 'STARTS', 'NODES'], shown, screen))]
+      : []),
+    ...section('Holds the queue now', (inner) => blockerLines(plan.blockers, inner), screen),
+    ...section('May start late', holds(going), screen),
+    ...section('Cannot drain', holds(stuck), screen),
+    ...section(
+      'Warnings',
+      (inner) =>
+        someOf(remedyOnce, MOST_NOTES, (shown) => blockerLines(shown, inner, ({ node }) => `${node}: `)),
+      screen,
+    ),
+  ];
+}

@@ -1,0 +1,50 @@
+import { listSome } from '../../policy/blocker.js';
+import { isHoldUp, type ReportView } from '../views/report.js';
+import { fields, paragraph, section, table } from './layout.js';
+import { sentence, span, statusCell, tally } from './phrases.js';
+import type { Screen } from './screen.js';
+
+const toTheSecond = (time: string | null): string => time?.replace(/\.\d+Z$/, 'Z') ?? '';
+
+/** The page of `report`: a row for each entry, then the sums. */
+export function reportPage(report: ReportView, screen: Screen): string[] {
+  const time = (seconds: number): string => (seconds === 0 ? '-' : span(seconds));
+  const rows = report.entries.map((entry) => {
+    const { node, seconds, drainAttempts, waits, note } = entry;
+    const held = waits.find((wait) => isHoldUp(wait) && wait.seconds >= 1);
+    return [
+      node,
+      statusCell(entry, screen),
+      time(seconds.queued),
+      time(seconds.draining) + (drainAttempts > 0 ? ` (${drainAttempts} failed)` : ''),
+      time(seconds.rebooting),
+      note || (held ? `${span(held.seconds)}: ${held.message}` : ''),
+    ];
+  });
+  const step = (times: ReportView['steps']['draining']): string | null =>
+    times &&
+    `median ${span(times.medianSeconds)}, longest ${span(times.longestSeconds)} (${times.longestNode})`;
+  const blockers = (inner: Screen): string[] =>
+    report.blockers
+      .slice(0, 5)
+      .flatMap(({ seconds, nodes, message }) =>
+        paragraph(`${span(seconds).padStart(6)}  `, sentence(`${listSome(nodes)}: ${message}`), inner),
+      );
+  return [
+    ...table(['NODE', 'RESULT', 'QUEUED', 'DRAINING', 'REBOOTING', 'NOTE / HELD LONGEST BY'], rows, screen),
+    '',
+    ...fields(
+      [
+        ['Entries', tally(report.counts)],
+        [
+          'Time',
+          `${span(report.seconds)}${report.counts.open > 0 ? ' so far' : ''}, ${toTheSecond(report.from)} to ${toTheSecond(report.until)}`,
+        ],
+        ['Draining', step(report.steps.draining)],
+        ['Rebooting', step(report.steps.rebooting)],
+      ],
+      screen,
+    ),
+    ...section('Blocked longest', blockers, screen),
+  ];
+}
