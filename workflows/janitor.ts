@@ -10,7 +10,7 @@ import {
 import type { Round, RoundResult } from '../activities/janitors/index.js';
 import { blankMemory } from '../policy/janitors/memory.js';
 import { joinReports, summarize, toReport, type PassReport } from '../policy/janitors/report.js';
-import { JANITOR_NAMES, passRequest, type PassRequest, type PassResult } from './contract/janitor.js';
+import { JANITOR_NAMES, parsePassRequest, type PassRequest, type PassResult } from './contract/janitor.js';
 import { escapeMarkdown } from './contract/markdown.js';
 import { FAILURES } from './contract/names.js';
 
@@ -21,7 +21,7 @@ const SHOWN = 40;
  * carries the clocks and the rate limit. A pass therefore ends with a result even if it is cut short.
  */
 export async function janitorPass(request: PassRequest): Promise<PassResult> {
-  const { janitor, dryRun, memory } = admit(request);
+  const { janitor, dryRun = false, memory } = admit(request);
   const last = workflowInfo().lastResult as PassResult | undefined;
   let result: PassResult = {
     janitor,
@@ -53,8 +53,8 @@ export async function janitorPass(request: PassRequest): Promise<PassResult> {
   }
 }
 
-function admit(request: unknown): ReturnType<typeof passRequest.parse> {
-  const { data } = passRequest.safeParse(request);
+function admit(request: unknown): PassRequest {
+  const data = parsePassRequest(request);
   const scheduled = workflowInfo()
     .typedSearchAttributes.getAll()
     .some(({ key }) => key.name === 'TemporalScheduledById');

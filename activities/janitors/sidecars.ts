@@ -4,10 +4,13 @@ import { toPod } from '../../policy/cluster/pod.js';
 import { messageOf } from '../../policy/errors.js';
 import { judgeSidecars, sidecarsOf, type Ending } from '../../policy/janitors/sidecars.js';
 import { inNamespaces } from '../../policy/janitors/verdict.js';
+import { isConflict } from '../kube/kube-error.js';
 import type { Janitor } from './janitor.js';
 import { liveNodes } from './live-nodes.js';
 import type { Pass } from './pass.js';
 import { pathTo, podTarget, versionOf, type Version } from './target.js';
+
+const TRIES = 3;
 
 /** Ends pods that only a sidecar keeps running. */
 export const sidecars: Janitor<'sidecars'> = async (pass, { namespaces, containers }) => {
@@ -54,7 +57,17 @@ async function end(
 
   const spec = { containers: ending.images };
   const replaced = await api.patch<V1Pod>(path, 'strategic', { metadata: version, spec }, { signal });
-  await setStatus(versionOf(replaced)).catch((cause: unknown) => {
+  const follow = async (raw: V1Pod | undefined, tries: number): Promise<void> => {
+    if (raw?.metadata?.uid !== version.uid || raw.status?.phase !== 'Running') return;
+    try {
+      await setStatus(versionOf(raw));
+    } catch (error) {
+      if (!isConflict(error) || tries === 1) throw error;
+      // The virtual kubelet answers a new image with a new status, and may be quicker.
+      await follow(await api.get<V1Pod>(path, { signal }), tries - 1);
+    }
+  };
+  await follow(replaced, TRIES).catch((cause: unknown) => {
     throw new Error(`its sidecars' images were replaced, but not its status: ${messageOf(cause)}`, { cause });
   });
 }

@@ -1,6 +1,7 @@
 import type { Node } from '../cluster/node.js';
 import { isFinished, type Pod } from '../cluster/pod.js';
 import { formatDuration } from '../duration.js';
+import { MARK } from '../marks/marks.js';
 import { matches } from '../selector.js';
 import type { Memory } from './memory.js';
 import { fine, skip, type SettingsOf, type Verdict } from './verdict.js';
@@ -31,7 +32,7 @@ export const clockKey = (node: Node, { agent }: Pick<Health, 'agent'>): string =
   `${memoryKey(node)}/${agent.name}`;
 
 /** Whether the queue is draining or rebooting the node. */
-export const isInProgress = (node: Node): boolean => 'rebootq/entry' in node.annotations;
+export const isInProgress = (node: Node): boolean => MARK in node.annotations;
 
 /** The labels that this janitor has put on a node. */
 export const unhealthyLabels = (node: Node): string[] =>

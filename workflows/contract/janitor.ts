@@ -17,17 +17,23 @@ export const JANITOR_NAMES = [
 export const janitorScheduleId = (queue: string, janitor: JanitorName): string =>
   `${queueWorkflowId(queue)}:janitor:${janitor}`;
 
-const times = z.record(z.string(), z.number());
-
 /** The argument of `janitorPass`. */
-export const passRequest = z.object({
-  janitor: z.enum(JANITOR_NAMES),
+export interface PassRequest {
+  janitor: JanitorName;
   /** The worker's settings can make a dry run too. */
-  dryRun: z.boolean().default(false),
+  dryRun?: boolean;
   /** For a dry run outside the Schedule: the last pass's memory. */
-  memory: z.object({ clocks: times, turns: times, lastTurnAt: z.number() }).optional(),
-});
-export type PassRequest = z.input<typeof passRequest>;
+  memory?: Memory;
+}
+
+/** Undefined if it is malformed. The schema is built here because every workflow, of any type, loads this module. */
+export function parsePassRequest(request: unknown): PassRequest | undefined {
+  const times = z.record(z.string(), z.number());
+  const memory = z.object({ clocks: times, turns: times, lastTurnAt: z.number() }).optional();
+  return z
+    .object({ janitor: z.enum(JANITOR_NAMES), dryRun: z.boolean().optional(), memory })
+    .safeParse(request).data;
+}
 
 /** The result of `janitorPass`. */
 export interface PassResult extends PassReport {
