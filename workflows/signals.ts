@@ -31,11 +31,25 @@ export function signalReceiver(accepted: Accepted[]): {
   return {
     now,
     listen: () => {
-      // The default handler gets the signals that are already waiting in the order in which they came, which
-      // matters for a pause and a resume. The named ones are what the Temporal UI offers.
-      setDefaultSignalHandler(now);
+      takeWaiting(now);
+      // The named handlers are what the Temporal UI offers.
       for (const [name, handle] of accepted)
         setHandler({ type: 'signal', name } as SignalDefinition<[unknown]>, handle);
     },
   };
+}
+
+/**
+ * Only a default handler gets the signals that are already waiting in the order in which they came, which matters
+ * for a pause and a resume. It cannot stay: while there is one, the SDK throws at a name with its reserved prefix.
+ */
+function takeWaiting(handle: (name: string, argument: unknown) => void): void {
+  for (;;) {
+    try {
+      setDefaultSignalHandler(handle);
+      return setDefaultSignalHandler(undefined);
+    } catch (error) {
+      if (!String(error).includes('reserved prefix')) throw error;
+    }
+  }
 }

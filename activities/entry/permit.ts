@@ -31,6 +31,10 @@ export function refusalIn(standing: Standing, attempt: Attempt): Interruption | 
   return slotProblem(standing, attempt) ?? (entry?.cancel ? cancelled(entry.cancel) : stop);
 }
 
+/** Whether the node is absent or has registered anew, so that its marks cannot tell if the command has run. */
+export const hasLostMarks = (node: Node | undefined, { ticket }: Attempt): boolean =>
+  node?.uid !== ticket.uid;
+
 /** For a control-plane node, reads the others live: the cache's word is not enough to risk a quorum on. */
 export async function quorumBlocker(
   { api, settings }: WorkerContext,

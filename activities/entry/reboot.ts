@@ -9,6 +9,7 @@ import type { WorkerContext } from '../context.js';
 import { patchNode, readNode, readNodeView } from '../kube/nodes.js';
 import type { Rebooter } from '../reboot/rebooter.js';
 import { askLeave, objectionToRun } from './last-check.js';
+import { hasLostMarks } from './permit.js';
 import type { Step } from './step.js';
 
 /** The checks must be this fresh when the command starts. A slow cluster is allowed more at each try. */
@@ -93,11 +94,12 @@ class FenceRaiser {
   ) {}
 
   async raise(): Promise<Raised | RebootResult> {
-    for (let fresh = FRESH; ; fresh += FRESH) {
+    for (let fresh = FRESH; ; ) {
       const startedAt = Date.now();
       try {
         const result = await this.tryOnce();
         if (result && (result.kind !== 'raised' || Date.now() - startedAt <= fresh)) return result;
+        if (result) fresh += FRESH;
       } catch (error) {
         // Only this call knows that a fence with its nonce had no command, so it does not leave one to a retry.
         if (!this.unsure) throw error;
@@ -119,12 +121,9 @@ class FenceRaiser {
       askLeave(context, attempt),
     ]);
     const { node, pods } = view;
-    const before = findFence(
-      node,
-      context.queue,
-      attempt,
-      step.repeated && run.retry + run.run === 0 ? run.since : undefined,
-    );
+    // A Reset makes this call again as if for the first time.
+    const suspect = run.retry + run.run === 0 && (step.repeated || hasLostMarks(node, attempt));
+    const before = findFence(node, context.queue, attempt, suspect ? run.since : undefined);
     if (before?.nonce === nonce) return void (await takeBack(context, name, before, this.unsure?.before));
     if (before && isPast(before, run)) return { kind: 'fenced', fence: before };
     const objection = await objectionToRun(context, step, { view, leave, run, before });

@@ -9,7 +9,7 @@ import type { WorkerContext } from '../context.js';
 import type { Guards } from '../guards/index.js';
 import { patchNode, readNode } from '../kube/nodes.js';
 import type { Rebooter } from '../reboot/rebooter.js';
-import { slotProblem } from './permit.js';
+import { hasLostMarks, slotProblem } from './permit.js';
 import type { Step } from './step.js';
 
 /** How an entry leaves its slot, or the queue. */
@@ -84,6 +84,12 @@ async function restore(
     const node = await readNode(api, name, signal);
     const mark = node && ownMark(node, queue, attempt);
     const fence = mark && findFence(node, queue, attempt);
+    if (!mark && hasLostMarks(node, attempt) && (leaving.kind === 'end' || leaving.kind === 'requeue')) {
+      // A workflow that was reset to its drain would take a node that is down for one that has left.
+      const standing = await reader.standing(name);
+      if (standing.entry?.status === 'rebooting' && !slotProblem(standing, attempt))
+        return { fence: findFence(node, queue, attempt, standing.entry.since) };
+    }
     if (leaving.kind === 'home') {
       // With no mark, an earlier try has restored the node, or it has registered anew.
       const latest = fence ?? leaving.fence;

@@ -19,7 +19,7 @@ const EVERY = 3000;
  */
 export async function audit(context: WorkerContext, signal: AbortSignal): Promise<Finding[]> {
   const seenClosed = new Set<string>();
-  let doubted = new Set<string>();
+  let doubted: Finding[] = [];
   for (let quietAt = -1; ;) {
     await sleep(EVERY, undefined, { signal });
     const mirror = await context.reader.read();
@@ -27,19 +27,24 @@ export async function audit(context: WorkerContext, signal: AbortSignal): Promis
     const running = mirror.open.filter(({ started }) => started);
     const closed = await failedEntries(context, running, seenClosed);
     const suspects = running.filter(
-      (entry) => holdsSlot(entry) || closed.has(entryWorkflowId(context.queue, entry.node)),
+      (entry) =>
+        holdsSlot(entry) ||
+        closed.has(entryWorkflowId(context.queue, entry.node)) ||
+        doubted.some(({ index }) => index === entry.index),
     );
     const findings = (await pLimit(4).map(suspects, (entry) => examine(context, entry))).filter(
       (found) => found !== undefined,
     );
 
     // A message that is merely on its way has arrived by the next round.
-    const idOf = ({ key, kind }: Finding): string => `${key} ${kind}`;
     const sure = findings.filter(
-      (found) => found.kind === 'terminated' || found.kind === 'displaced' || doubted.has(idOf(found)),
+      ({ key, kind }) =>
+        kind === 'terminated' ||
+        kind === 'displaced' ||
+        doubted.some((before) => before.key === key && before.kind === kind),
     );
     if (sure.length > 0) return sure;
-    doubted = new Set(findings.map(idOf));
+    doubted = findings;
     if (quietAt === rev) await endStrays(context, mirror, running.length).catch(logged(context));
     quietAt = rev;
   }

@@ -119,9 +119,9 @@ function adopt(ledger: Ledger, { ticket, grant, retry, slot }: Orphan): void {
 function survey(ledger: Ledger, lost: string[], orphans: Orphan[]): void {
   ledger.head.surveyed = true;
   ledger.turn();
-  const marked = [...orphans.map(({ ticket }) => ticket.node), ...lost];
-  if (marked.length === 0) return;
   ledger.head.lost = lost.filter((node) => !ledger.open.has(node));
+  const marked = [...orphans.map(({ ticket }) => ticket.node), ...ledger.head.lost];
+  if (marked.length === 0) return;
   const reason = `the marks on ${listSome(marked)} show a roll-out that Temporal has no record of. \`rebootq recover\` takes it up again`;
   ledger.halt(reason, marked.slice(0, 20));
 }

@@ -33,6 +33,8 @@ export interface Report {
   backOff?: BackOff;
   cancel?: Cancel;
   overdue: boolean;
+  /** When the node's marks last showed that the command had not run after all. */
+  notRunAt?: number;
   /** Why the queue must halt: the node is overdue, or its command cannot be started. */
   halt?: string;
   ending?: Ending;
@@ -85,7 +87,7 @@ export function newRecord(ticket: Ticket, life: number): EntryRecord {
 /** The part of a record that the queue needs. */
 export function reportOf(record: EntryRecord): Report {
   const { key, index, at, grant, retry, status, since, blockers, drainAttempts } = record;
-  const { backOff, cancel, overdue, halt, ending, returned } = record;
-  const rest = { backOff, cancel, overdue, halt, ending, returned };
+  const { backOff, cancel, overdue, notRunAt, halt, ending, returned } = record;
+  const rest = { backOff, cancel, overdue, notRunAt, halt, ending, returned };
   return { key, index, at, grant, retry, status, since, blockers, drainAttempts, ...rest };
 }

@@ -20,6 +20,8 @@ export function takeReport(ledger: Ledger, report: Report): void {
   if (aboutThisSlot) followAttempt(ledger, entry, report);
   // Only a reset workflow ends on an old grant. The node may be down under a newer one.
   else if (report.ending) ledger.restart(entry);
+  // A queue that was rebuilt may be behind, and a workflow takes only a grant above the last that it used.
+  else if (report.grant > entry.grant) catchUp(ledger, entry, report.grant);
 
   const asked = report.cancel;
   const news = asked && (!entry.cancel || (asked.force && !entry.cancel.force));
@@ -29,12 +31,21 @@ export function takeReport(ledger: Ledger, report: Report): void {
   ledger.touch(entry);
 }
 
+function catchUp(ledger: Ledger, entry: Entry, grant: number): void {
+  entry.grant = holdsSlot(entry) ? grant + 1 : grant;
+  ledger.tell(entry);
+}
+
 function followAttempt(ledger: Ledger, entry: Entry, report: Report): void {
   if (report.ending) {
     learn(ledger, entry, report);
     entry.sentRev = entry.ordersRev;
     return ledger.end(entry, report.ending);
   }
+  // A workflow that was reset to its drain does not know that the command has run since.
+  const forgetful =
+    entry.status === 'rebooting' && report.status === 'draining' && (report.notRunAt ?? 0) < entry.since;
+  if (forgetful) return;
   if (report.status !== entry.status && report.status !== 'dequeued') {
     entry.status = report.status;
     entry.since = report.since;

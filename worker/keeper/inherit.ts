@@ -11,7 +11,7 @@ type Run = Pick<WorkflowExecutionInfo, 'workflowId' | 'runId'>;
 type Events = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>;
 
 /** A run that was reset may have sent orders with revisions that the run before it never reached. */
-const REVISION_GAP = 1_000_000;
+export const REVISION_GAP = 1_000_000;
 const VISIBILITY_LAG = 1000;
 
 async function decode<T>(payloads: Payload[] | null | undefined): Promise<T | undefined> {

@@ -83,7 +83,7 @@ export class QueueKeeper {
   }
 
   private async stateAfter(closed: WorkflowExecutionDescription | undefined): Promise<QueueInput> {
-    if (!closed) return rebuild(this.context, undefined);
+    if (!closed) return rebuild(this.context, this.soundRun ? 'vanished' : 'none');
     try {
       const input = await inherit(this.context, closed);
       this.failures = 0;
@@ -91,7 +91,7 @@ export class QueueKeeper {
     } catch (error) {
       if (++this.failures < PATIENCE) throw error;
       this.failures = 0;
-      return rebuild(this.context, messageOf(error));
+      return rebuild(this.context, { unreadable: messageOf(error) });
     }
   }
 

@@ -133,6 +133,7 @@ export const reportSchema: z.ZodType<Report> = unfreezable(
     backOff: z.object({ until: time, cause: blockers, evicted: z.boolean() }).optional(),
     cancel: cancel.optional(),
     overdue: z.boolean(),
+    notRunAt: time.optional(),
     halt: z.string().optional(),
     ending: ending.optional(),
     returned: z.object({ bootID: z.string(), watchFor: time, draining: time, rebooting: time }).optional(),

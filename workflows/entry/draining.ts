@@ -34,7 +34,7 @@ export class Draining {
     );
     entry.timing = cordoned?.timing ?? entry.timing;
     if (cordoned?.kind !== 'cordoned') return cordoned ?? this.stopped();
-    if (record.status !== 'draining') entry.enter('draining');
+    if (record.status !== 'draining') this.commandWasNotRun();
 
     if (cordoned.closed.length > 0) {
       entry.note('probing: the node is cordoned, and nothing is evicted until its budgets open');
@@ -73,12 +73,20 @@ export class Draining {
         since: record.since,
         daemons: cordoned.daemons,
       });
-      if (fired?.kind === 'fenced') return fired;
-      entry.enter('draining', `the command was not run${fired?.kind === 'notEmpty' ? `: ${fired.why}` : ''}`);
-      entry.report();
-      if (!fired || fired.kind === 'declined') return this.stopped();
+      // After a forced cancel only the node can tell whether the command ran, and it is asked on the way out.
+      if (!fired) return this.stopped();
+      if (fired.kind === 'fenced') return fired;
+      this.commandWasNotRun(fired.kind === 'notEmpty' ? fired.why : undefined);
+      if (fired.kind === 'declined') return this.stopped();
       if (fired.kind !== 'notEmpty') return fired;
     }
+  }
+
+  private commandWasNotRun(why?: string): void {
+    const { entry } = this;
+    entry.record.notRunAt = Date.now();
+    entry.enter('draining', `the command was not run${why ? `: ${why}` : ''}`);
+    entry.report();
   }
 
   /** Undefined if the step got where it was going. */

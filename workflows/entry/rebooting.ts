@@ -16,6 +16,8 @@ const { reboot, awaitBoot } = proxyActivities<Activities>({
 });
 
 export const MAX_ENTRY_HISTORY = 1000;
+const UNATTENDED = 3000;
+const SECOND_LOOK = 10_000;
 
 const isForced = ({ record }: EntryRun): boolean => record.cancel?.force ?? false;
 
@@ -105,13 +107,18 @@ export async function watchForOverdue(entry: EntryRun): Promise<never> {
   const watching = (): boolean => record.status === 'rebooting' && !record.overdue;
   const wrongKernel = (): string | undefined =>
     record.blockers.find(({ kind }) => kind === 'Kernel')?.message;
+  const isWrong = (): boolean => watching() && wrongKernel() !== undefined;
+  const dueAt = (): number | undefined =>
+    watching() && entry.timing ? (entry.bootClock ?? record.since) + entry.timing.bootTimeout : undefined;
+  const isLate = (): boolean => Date.now() >= (dueAt() ?? Infinity);
   for (;;) {
-    await until(() => watching() && wrongKernel() !== undefined, {
-      at: () =>
-        watching() && entry.timing ? (entry.bootClock ?? record.since) + entry.timing.bootTimeout : undefined,
-      summary: 'Halt the queue after boot.timeout',
-    });
-    if (!watching()) continue;
+    await until(isWrong, { at: dueAt, summary: 'Halt the queue after boot.timeout' });
+    // A timer that is this late ran out with no worker there. The node may be back, or the setting longer.
+    if (Date.now() - (dueAt() ?? Infinity) > UNATTENDED) {
+      const end = Date.now() + SECOND_LOOK;
+      await until(() => isWrong() || !isLate(), { at: () => end, summary: 'Look at the node after an outage' });
+    }
+    if (!isWrong() && !isLate()) continue;
     const late = `it is not back after ${formatDuration(entry.timing?.bootTimeout ?? 0)}`;
     const waitsFor = record.blockers[0] ? ` (${record.blockers[0].message})` : '';
     const why = wrongKernel() ?? late + waitsFor;
