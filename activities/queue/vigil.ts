@@ -141,7 +141,7 @@ export class Vigil {
     const situation = this.situation();
     const { starts, passedOver, queueBlockers } = select(situation, { explain: false });
     if (starts.length > 0) return { starts, passedOver, queueBlockers: condense(queueBlockers) };
-    this.tidier.want(steeredNodes(situation, queueBlockers), this.signal);
+    if (!situation.asking) this.tidier.want(steeredNodes(situation, queueBlockers), this.signal);
     return undefined;
   }
 
@@ -174,12 +174,14 @@ export class Vigil {
     return { queueBlockers, blockers };
   }
 
-  private situation(): Situation {
+  /** `asking` means that the guards have yet to say whether they hold the queue. */
+  private situation(): Situation & { asking: boolean } {
     const { guards, snapshot } = this;
     const holds = this.hear(guards.holdQueue(snapshot.open.some(({ status }) => status === 'queued')));
     return {
       ...sceneOf(this.context),
       ...snapshot,
+      asking: holds === 'asking',
       holds: holds === 'asking' ? [] : holds,
       admit: ({ reason }, { name, addresses }) =>
         holds === 'asking' ? holds : this.hear(guards.holdNode({ node: name, addresses, reason })),

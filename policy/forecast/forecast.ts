@@ -1,6 +1,7 @@
 import type { Blocker } from '../blocker.js';
 import { calendarHold } from '../calendar-blocker.js';
 import { Cluster } from '../cluster/cluster.js';
+import type { Pod } from '../cluster/pod.js';
 import { neverOpens } from '../drain/budgets.js';
 import type { Scene } from '../drain/scene.js';
 import { needless } from '../membership.js';
@@ -14,6 +15,8 @@ export const DEFAULT_DURATIONS: Sample = { draining: 60_000, rebooting: 300_000 
 
 /** A pod that has been starting for longer than this is taken to be stuck. */
 const STARTING_FOR = 120_000;
+/** So is one that crashes, has no image or was refused by the scheduler, however young. */
+const FAILING = /^is in \w*(BackOff|Err|Invalid)|^has no node:/;
 
 export interface ForecastNode {
   node: string;
@@ -66,7 +69,7 @@ export function* forecast(
   const unneeded = (entry: Entry): boolean =>
     entry.status === 'queued' && needless(entry, scene.cluster.nodes.get(entry.node), settings) !== undefined;
   const needed = entries.filter((entry) => !unneeded(entry));
-  const play = new Play({ ...scene, cluster: settled(scene) }, head, needed, watched, durations);
+  const play = new Play({ ...scene, cluster: settled(scene, entries) }, head, needed, watched, durations);
   while (play.step()) yield;
 
   const warningsOf = warner(scene);
@@ -97,24 +100,22 @@ export function* forecast(
   };
 }
 
-/** A copy of the cluster in which the pods that are only starting have started. */
-function settled({ cluster, now }: Scene): Cluster {
+/** A copy of the cluster in which budgets have recovered from the drains under way, and from pods that are starting. */
+function settled({ cluster, now }: Scene, entries: readonly Entry[]): Cluster {
   const copy = new Cluster();
   for (const [name, node] of cluster.nodes) copy.nodes.set(name, node);
   for (const [name, labels] of cluster.namespaces) copy.namespaces.set(name, labels);
   for (const pod of cluster.pods.values()) copy.setPod(pod);
+  const inUse = new Set(entries.flatMap(({ slot }) => slot?.budgets ?? []));
+  const passing = ({ terminatingSince, createdAt, trouble = '' }: Pod): boolean =>
+    terminatingSince !== undefined || (now - createdAt < STARTING_FOR && !FAILING.test(trouble));
   for (const budget of cluster.budgets.values()) {
+    const { key, healthy, expected, desired, syncError } = budget;
     const recovering =
-      budget.healthy < budget.expected &&
+      healthy < expected &&
+      !syncError &&
       !neverOpens(budget) &&
-      cluster
-        .unhealthyUnder(budget)
-        .every(
-          (pod) =>
-            pod.terminatingSince ??
-            (pod.trouble?.startsWith('is starting') && now - pod.createdAt < STARTING_FOR),
-        );
-    const { expected, desired } = budget;
+      (inUse.has(key) || cluster.unhealthyUnder(budget).every(passing));
     copy.setBudget(recovering ? { ...budget, healthy: expected, allowed: expected - desired } : budget);
   }
   return copy;

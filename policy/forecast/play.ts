@@ -14,6 +14,7 @@ export class Play {
   finishedAt: number;
   private now: number;
   private open: Entry[];
+  private readonly byIndex: Map<number, Entry>;
   private soaking: Entry[];
   private readonly canaries: Record<string, number>;
   private readonly stuck = new Map<number, Blocker[]>();
@@ -36,6 +37,7 @@ export class Play {
       if (holdsSlot(entry)) this.recordStart(entry);
     }
     this.open = entries.filter(({ index }) => !this.stuck.has(index)).map((entry) => ({ ...entry }));
+    this.byIndex = new Map(this.open.map((entry) => [entry.index, entry]));
   }
 
   blockersOf({ index }: Entry): Blocker[] {
@@ -62,14 +64,13 @@ export class Play {
       admit: () => [],
     };
     const { starts, passedOver } = select(situation, { explain: false });
-    const slots = new Map(starts.map(({ index, slot }) => [index, slot]));
-    let next = calendar.blockers.length > 0 && open.length > 0 ? calendar.changesAt : Infinity;
-    for (const entry of open) {
-      const slot = slots.get(entry.index);
-      if (slot) this.recordStart(Object.assign(entry, { status: 'draining', since: now, slot }));
-      for (const index of passedOver) if (index === entry.index) entry.passedOver++;
-      next = Math.min(next, this.dueAt(entry));
+    for (const { index, slot } of starts) {
+      const entry = this.byIndex.get(index);
+      if (entry) this.recordStart(Object.assign(entry, { status: 'draining', since: now, slot }));
     }
+    for (const entry of passedOver.flatMap((index) => this.byIndex.get(index) ?? [])) entry.passedOver++;
+    let next = calendar.blockers.length > 0 && open.length > 0 ? calendar.changesAt : Infinity;
+    for (const entry of open) next = Math.min(next, this.dueAt(entry));
     for (const entry of soaking) next = Math.min(next, this.dueAt(entry));
     if (next === Infinity) this.last = select(situation, { explain: true });
     else this.now = Math.max(now, next);
@@ -85,6 +86,7 @@ export class Play {
   private passTime(): void {
     const { now, scene } = this;
     for (const entry of this.open) {
+      if (entry.status === 'queued' && !entry.backOff) continue;
       const node = scene.cluster.nodes.get(entry.node);
       if (entry.backOff && node && backOffIsOver(entry.backOff, node, { ...scene, now }))
         entry.backOff = undefined;

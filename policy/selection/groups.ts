@@ -41,8 +41,7 @@ function groupCheck(
   const valueOf = ({ entry, slot }: Out): string =>
     cluster.nodes.get(entry.node)?.labels[label] ?? slot.groups[label] ?? '';
 
-  return (labels) => {
-    const value = labels[label] ?? '';
+  const blockerFor = (value: string): Blocker | undefined => {
     const busy = out.map(valueOf);
     const most =
       maxConcurrent === undefined ? Infinity : resolveAmount(maxConcurrent, sizes.get(value) ?? 0, 1);
@@ -54,5 +53,12 @@ function groupCheck(
     if (others.length < (maxGroups ?? Infinity)) return undefined;
     const message = `limits.groups allows ${maxGroups} of ${label} at once, and work is under way in ${listSome(others.map(named))}`;
     return { kind: 'Group', object: label, message };
+  };
+
+  // Thousands of nodes share a few values, and an answer changes only when a node starts.
+  const known = new Map<string, { out: number; blocker: Blocker | undefined }>();
+  return ({ [label]: value = '' }) => {
+    if (known.get(value)?.out !== out.length) known.set(value, { out: out.length, blocker: blockerFor(value) });
+    return known.get(value)?.blocker;
   };
 }

@@ -1,4 +1,6 @@
 import { isTurn, type Blocker } from '../blocker.js';
+import { isSteered } from '../marks/marks.js';
+import type { Entry } from '../queue/entry.js';
 import { unprovenGroup } from './canary.js';
 import type { Situation } from './situation.js';
 
@@ -10,9 +12,16 @@ export function steeredNodes(situation: Situation, queueBlockers: readonly Block
   const { settings, head, open, cluster } = situation;
   if (!settings.drain.steerPods || head.paused || head.halted || !queueBlockers.every(isTurn))
     return new Set();
-  const unproven = open.some((entry) => {
-    const node = cluster.nodes.get(entry.node);
-    return node && unprovenGroup(entry, node, situation) !== undefined;
-  });
-  return new Set(unproven ? [] : open.filter(({ status }) => status === 'queued').map(({ node }) => node));
+  const unproven =
+    settings.canary &&
+    open.some((entry) => {
+      const node = cluster.nodes.get(entry.node);
+      return node && unprovenGroup(entry, node, situation) !== undefined;
+    });
+  // The cordon takes the taint off. A patch just before it would only make it conflict.
+  const waits = ({ status, node: name }: Entry): boolean => {
+    const node = status === 'draining' && cluster.nodes.get(name);
+    return node ? isSteered(node, situation.queue) : status === 'queued';
+  };
+  return new Set(unproven ? [] : open.filter(waits).map(({ node }) => node));
 }

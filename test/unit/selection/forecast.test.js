@@ -1,0 +1,135 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { forecast } from '../../../dist/policy/forecast/forecast.js';
+import { inOrder } from '../../../dist/policy/queue/entry.js';
+import { World } from './world.js';
+
+const HOUR = 3600;
+
+/** A world whose nodes are all queued, and take 10 s to drain and 90 s to reboot. */
+function queued(nodes, settings) {
+  const world = new World(nodes, settings);
+  world.ledger.head.samples = [{ draining: 10_000, rebooting: 90_000 }];
+  world.add([...world.cluster.nodes.keys()]);
+  return world;
+}
+
+function planOf({ cluster, settings, now, ledger }) {
+  const open = [...ledger.open.values()].sort(inOrder);
+  const rounds = forecast({ queue: 'q', cluster, settings, now }, ledger.head, open, []);
+  let round = rounds.next();
+  while (!round.done) round = rounds.next();
+  const starts = round.value.nodes.map(({ node, startsAfterSeconds }) => `${node}@${startsAfterSeconds}`);
+  return { ...round.value, starts: starts.join(' ') };
+}
+
+const slots = (maxConcurrent, groups) => ({ limits: { maxConcurrent, groups } });
+const labelled = (label, values) =>
+  Object.fromEntries(Object.entries(values).map(([name, value]) => [name, { labels: { [label]: value } }]));
+
+for (const [title, nodes, settings, starts, end] of [
+  ['slots are refilled as nodes end', ['a', 'b', 'c'], slots(2), 'a@0 b@0 c@100', 200],
+  ['control-plane nodes go last and alone', ['cp1', 'cp2', 'a', 'b'], slots(4), 'a@0 b@0 cp1@100 cp2@200', 300],
+  [
+    'one rack is finished before the next',
+    labelled('rack', { a: '1', b: '2', c: '1', d: '1' }),
+    slots(4, [{ label: 'rack', maxConcurrent: 2, maxGroups: 1 }]),
+    'a@0 c@0 b@100 d@200',
+    300,
+  ],
+  [
+    'the rest wait for the canary and its soak',
+    ['a', 'b', 'c'],
+    { ...slots(3), canary: { soak: '50s' } },
+    'a@0 b@150 c@150',
+    250,
+  ],
+  [
+    'each model has a canary of its own',
+    labelled('model', { a: 'x', b: 'x', c: 'y' }),
+    { ...slots(3), canary: { per: 'model', soak: '50s' } },
+    'a@0 c@0 b@150',
+    250,
+  ],
+]) {
+  test(`in a forecast, ${title}`, () => {
+    const plan = planOf(queued(nodes, settings));
+    assert.deepEqual([plan.starts, plan.estimatedSeconds], [starts, end]);
+  });
+}
+
+test('a forecast waits for a window, finishes a node past its end, and goes on in the next', () => {
+  const world = queued(['a', 'b', 'c'], { windows: [{ start: '02:00', end: '02:03', timeZone: 'UTC' }] });
+  world.now = Date.parse('2027-01-04T00:00:00Z');
+  const plan = planOf(world);
+  assert.equal(plan.starts, `a@${2 * HOUR} b@${2 * HOUR + 100} c@${26 * HOUR}`);
+  assert.equal(plan.nextOpening, Date.parse('2027-01-04T02:00:00Z'));
+  assert.equal(plan.finishesAt, Date.parse('2027-01-05T02:01:40Z'));
+});
+
+test('durations are stated defaults at first, and then the medians of recent entries', () => {
+  const world = queued(['a']);
+  world.ledger.head.samples = [];
+  assert.deepEqual(planOf(world).durations, { draining: 60, rebooting: 300 });
+  world.ledger.head.samples = [1, 900, 2].map((n) => ({ draining: n * 1000, rebooting: n * 10_000 }));
+  const { durations, learnedFrom, estimatedSeconds } = planOf(world);
+  assert.deepEqual([durations, learnedFrom, estimatedSeconds], [{ draining: 2, rebooting: 20 }, 3, 22]);
+});
+
+test('in a forecast, nodes that share a budget drain in turn', () => {
+  const world = queued(['a', 'b', 'c'], slots(3));
+  world.app('web', ['a', 'b']);
+  assert.equal(planOf(world).starts, 'a@0 c@0 b@10');
+});
+
+test('a forecast counts the time that a node in progress has had, and changes no entry', () => {
+  const world = queued(['a', 'b']);
+  world.start();
+  world.report('a', { status: 'rebooting' });
+  world.now += 30_000;
+  const before = structuredClone(world.ledger.save());
+  assert.equal(planOf(world).starts, 'a@0 b@60');
+  assert.deepEqual(world.ledger.save(), before);
+});
+
+test('a budget that a drain under way has closed is expected to open again', () => {
+  const world = queued(['a', 'b']);
+  world.app('web', ['a', 'b']);
+  world.start();
+  world.pod('web', undefined, { ready: false, phase: 'Pending' });
+  world.budget('web', { allowed: 0, healthy: 3 });
+  assert.equal(planOf(world).starts, 'a@0 b@100');
+});
+
+for (const [trouble, ageMs, starts] of [
+  ['is in ContainerCreating', 5000, 'a@0'],
+  ['is not Ready on b', 5000, 'a@0'],
+  ['is not Ready on b', 600_000, 'a@null'],
+  ['is in CrashLoopBackOff', 5000, 'a@null'],
+  ['is in ErrImagePull', 5000, 'a@null'],
+  ['has no node: 0/3 nodes are available', 5000, 'a@null'],
+]) {
+  test(`a budget's pod of ${ageMs / 1000} s that ${trouble} gives the forecast ${starts}`, () => {
+    const world = queued(['a']);
+    world.app('web', ['a'], { allowed: 0, healthy: 3 });
+    const pod = world.pod('web', 'b', { ready: false });
+    world.cluster.setPod({ ...pod, trouble, createdAt: world.now - ageMs });
+    assert.equal(planOf(world).starts, starts);
+  });
+}
+
+test('nodes behind an overdue one have no start, and say why', () => {
+  const world = queued(['a', 'b']);
+  world.start();
+  world.report('a', { status: 'rebooting', overdue: true });
+  const { starts, nodes } = planOf(world);
+  assert.equal(starts, 'a@0 b@null');
+  assert.equal(nodes[1].blockers[0].kind, 'Slot');
+});
+
+test('a node that has left is listed as skipped, and takes no time', () => {
+  const world = queued(['a', 'b']);
+  world.cluster.nodes.delete('a');
+  const { starts, skipped } = planOf(world);
+  assert.deepEqual([starts, skipped], ['b@0', ['a']]);
+});
