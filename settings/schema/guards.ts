@@ -90,7 +90,7 @@ export const webhook = z
       .min(1, 'must name an event; leave it out for all')
       .prefault([...EVENTS])
       .describe('What to post.'),
-    blockedAfter: duration()
+    blockedAfter: duration(BRIEF)
       .prefault('30m')
       .describe('How long an entry is blocked before `blocked` is posted.'),
   })

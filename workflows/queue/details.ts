@@ -1,4 +1,4 @@
-import { inOrder } from '../../policy/queue/entry.js';
+import { inOrder, type Entry } from '../../policy/queue/entry.js';
 import { queueBlockers, stateOf } from '../../policy/queue/head.js';
 import type { Ledger } from '../../policy/queue/ledger.js';
 import { blockerList, escapeMarkdown } from '../contract/markdown.js';
@@ -8,11 +8,14 @@ const SHOWN = 15;
 /** The queue as the Temporal UI shows it. */
 export function queueDetails({ head, open, holders }: Ledger): string {
   const inProgress = [...holders].sort(inOrder);
-  const blocked = [];
+  const blocked: Entry[] = [];
+  const waiting: Entry[] = [];
   for (const entry of open.values()) {
-    if (blocked.length < SHOWN && entry.status === 'queued' && entry.blocked) blocked.push(entry);
+    const list = entry.blocked ? blocked : waiting;
+    if (entry.status === 'queued' && (entry.blocked ?? entry.blockers[0]) && list.length < SHOWN)
+      list.push(entry);
   }
-  const lines = [...inProgress.slice(0, SHOWN), ...blocked].map(
+  const lines = [...inProgress.slice(0, SHOWN), ...[...blocked, ...waiting].slice(0, SHOWN)].map(
     ({ node, status, overdue, blockers, backOff }) => {
       const why = (blockers[0] ?? backOff?.cause[0])?.message;
       return `- **${escapeMarkdown(node)}** is ${overdue ? 'overdue' : status}${why ? `: ${escapeMarkdown(why)}` : ''}`;
