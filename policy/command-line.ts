@@ -29,31 +29,3 @@ export function commandLine(
     argument.replace(PLACEHOLDER, (_, name: keyof typeof values) => values[name]),
   );
 }
-
-const SECRET_NAME = /pass|secret|token|key|credential|auth|webhook/i;
-const SECRET_FLAG = /^-(P|p|k|y|u|-?[\w-]*(pass|secret|token|key|credential|auth|user)[\w-]*)$/;
-const MIN_SECRET = 6;
-
-/**
- * Blanks, in what a command printed, whatever of its arguments and environment could be a secret.
- * That errs on the side of blanking, since the text goes to logs and workflow histories.
- */
-export function redact(
-  text: string,
-  argv: readonly string[],
-  env: Record<string, string | undefined>,
-): string {
-  const fromArguments = argv.slice(1).flatMap((argument, i) => {
-    if (SECRET_FLAG.test(argv[i] ?? '')) return [argument];
-    const value = argument.replace(/^(-\w|[^=]*=)/, '');
-    const words = argument.split(/[\s'"=:@/]+|\{\w+\}/).filter((word) => !/^[a-z]*$/.test(word));
-    return [argument, value, ...words].filter(({ length }) => length >= MIN_SECRET);
-  });
-  const fromEnv = Object.entries(env).flatMap(([name, value = '']) =>
-    SECRET_NAME.test(name) && value.length > 3 ? value : [],
-  );
-  return [...fromArguments, ...fromEnv]
-    .filter(Boolean)
-    .sort((a, b) => b.length - a.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
-}

@@ -65,8 +65,8 @@ function problemWith(given: string, candidates: Node[], members: Node[], everyMe
   if (candidates[0])
     return `Node ${candidates[0].name} is not a member of this queue: it does not match the worker's nodeSelector.`;
   const names = everyMember.map(({ name }) => name);
+  const lower = given.toLowerCase();
   const guess =
-    names.find((name) => name.startsWith(`${given}.`) || given.startsWith(`${name}.`)) ??
-    nearest(given, names);
+    names.find((name) => name.startsWith(`${lower}.`) || lower.startsWith(`${name}.`)) ?? nearest(lower, names);
   return `There is no node ${given}.${guess ? ` Did you mean ${guess}?` : ''}`;
 }

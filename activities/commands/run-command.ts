@@ -1,8 +1,9 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { shorten } from '../../policy/blocker.js';
-import { addressOf, commandLine, redact, type Subject } from '../../policy/command-line.js';
+import { addressOf, commandLine, type Subject } from '../../policy/command-line.js';
 import { formatDuration } from '../../policy/duration.js';
 import { messageOf } from '../../policy/errors.js';
+import { redact } from '../../policy/redact.js';
 import type { WorkerContext } from '../context.js';
 import { OutputFile } from './output-file.js';
 
@@ -126,6 +127,7 @@ function whyNot(error: unknown, [first = '']: readonly string[]): string {
   const { code, syscall = '' } = error as NodeJS.ErrnoException;
   if (!syscall.startsWith('spawn'))
     return syscall ? messageOf(error) : (code ?? 'its arguments are not valid');
-  if (code === 'ENOENT') return `there is no program ${program}`;
+  const hint = program === first ? '' : ' (list the program and each argument separately: no shell splits them)';
+  if (code === 'ENOENT') return `there is no program ${program}${hint}`;
   return code === 'EACCES' ? `${program} is not executable` : `${program} failed with ${code}`;
 }

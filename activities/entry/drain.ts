@@ -1,8 +1,10 @@
 import type { V1DaemonSet } from '@kubernetes/client-node';
 import type { Daemon } from '../../policy/boot/daemons.js';
 import type { Node } from '../../policy/cluster/node.js';
+import type { Attempt } from '../../policy/drain/attempt.js';
 import { closedBudgetBlockers } from '../../policy/drain/budgets.js';
 import { remainingPods } from '../../policy/drain/remaining.js';
+import { Returns } from '../../policy/drain/returns.js';
 import { sceneOf, type WorkerContext } from '../context.js';
 import type { Guards } from '../guards/index.js';
 import { isConflict, isNotFound } from '../kube/kube-error.js';
@@ -13,6 +15,22 @@ import type { Step } from './step.js';
 import { Volumes } from './volumes.js';
 
 export type DrainResult = Look & { evicted: boolean; note?: string };
+
+const REMEMBERED_ATTEMPTS = 500;
+const returnsByAttempt = new Map<string, Returns>();
+
+/**
+ * A StatefulSet's pod comes back only after the node has looked empty, so it is the last check that finds it
+ * and asks for another drain. The count must outlast each one, or the pod is evicted until `drain.timeout`.
+ */
+function returnsOf({ key, grant }: Attempt): Returns {
+  const id = `${key} ${grant}`;
+  const returns = returnsByAttempt.get(id) ?? new Returns();
+  returnsByAttempt.set(id, returns);
+  const [oldest = id] = returnsByAttempt.keys();
+  if (returnsByAttempt.size > REMEMBERED_ATTEMPTS) returnsByAttempt.delete(oldest);
+  return returns;
+}
 
 /** Keeps the node cordoned, evicting nothing, until its budgets open. Some open only on seeing a cordon. */
 export function probe(context: WorkerContext, step: Step): Promise<Look> {
@@ -31,6 +49,7 @@ export async function drain(
   daemons: Daemon[],
 ): Promise<DrainResult> {
   const evictor = new Evictor(context, step);
+  const returns = returnsOf(step.attempt);
   const volumes = new Volumes(context.api, step.signal);
   let seen: Node | undefined;
 
@@ -48,10 +67,10 @@ export async function drain(
     const emptied = await followNode(context, step, async (node, pods) => {
       seen = node;
       const { leaving, staying, skipAt } = remainingPods(node, pods, context.settings, Date.now());
-      const returning = evictor.returning(leaving);
+      const returning = returns.count(leaving);
       if (returning) return { kind: 'failed', cause: [returning] };
       volumes.remember(leaving);
-      const { blockers, again } = evictor.advance(leaving);
+      const { blockers, again } = evictor.advance(node, leaving);
       if (blockers.length === 0) blockers.push(...(await volumes.blockers(node, staying)));
       return blockers.length > 0
         ? { kind: 'waiting', blockers, again: Math.min(again, skipAt) }

@@ -1,5 +1,6 @@
 import type { Blocker } from '../../policy/blocker.js';
 import type { Budget } from '../../policy/cluster/budget.js';
+import type { Node } from '../../policy/cluster/node.js';
 import type { Pod } from '../../policy/cluster/pod.js';
 import { budgetBlocker, needsOf } from '../../policy/drain/budgets.js';
 import { treatmentOf } from '../../policy/drain/treatment.js';
@@ -9,8 +10,6 @@ import type { Step } from './step.js';
 
 const FIRST_RETRY = 250;
 const LAST_RETRY = 5000;
-/** An owner whose pods tolerate the cordon may send this many more than it had, before the drain gives up. */
-const RETURNS = 2;
 
 interface Progress {
   tries: number;
@@ -19,60 +18,33 @@ interface Progress {
   retryAt: number;
 }
 
-const ownerOf = ({ owner, namespace }: Pod): string | undefined =>
-  owner && `${owner.kind} ${namespace}/${owner.name}`;
-
 /** Gets a node's pods evicted: all at once, but never asking a budget for more than it has. */
 export class Evictor {
   /** Whether a pod was evicted, or may have been. */
   evicted = false;
+  private looks = 0;
   private readonly pods = new Map<string, Progress>();
   /** By budget: how many evictions have been sent against the version of it that the cache holds. */
   private readonly charged = new Map<string, { version: string; count: number }>();
-  /** By owner: how many more of its pods may turn up. */
-  private returnsLeft: Map<string, number> | undefined;
 
   constructor(
     private readonly context: WorkerContext,
     private readonly step: Step,
   ) {}
 
-  /** Names an owner that keeps sending pods to the cordoned node. Call it with each new list of leaving pods. */
-  returning(leaving: readonly Pod[]): Blocker | undefined {
-    const first = !this.returnsLeft;
-    const returnsLeft = (this.returnsLeft ??= new Map<string, number>());
-    for (const pod of leaving) {
-      if (this.pods.has(pod.uid)) continue;
-      const owner = ownerOf(pod);
-      const left = (returnsLeft.get(owner ?? '') ?? RETURNS) + (first ? 1 : -1);
-      if (owner && left < 0) {
-        const message = `the pods of ${owner} keep coming back to the node, as they tolerate its cordon`;
-        const remedy = 'Remove that toleration, or let them stay with `drain.ignorePods`.';
-        return { kind: 'ReturningPod', object: owner.replace(/^\S+ /, ''), message, remedy };
-      }
-      if (owner) returnsLeft.set(owner, left);
-      // A pod that only the cache has shown is read before it is evicted, as on a retry.
-      this.pods.set(pod.uid, { tries: first ? 0 : 1, retryAt: 0 });
-    }
-    return undefined;
-  }
-
   /** Sends the evictions that are due, and says what each pod waits for, the gravest first. */
-  advance(leaving: readonly Pod[]): { blockers: Blocker[]; again: number } {
+  advance(node: Node, leaving: readonly Pod[]): { blockers: Blocker[]; again: number } {
     const held: Blocker[] = [];
     const going: Blocker[] = [];
     let again = Infinity;
+    // The first list is read live. A pod that only the cache has shown is read before it is evicted, as on a retry.
+    const tries = this.looks++ === 0 ? 0 : 1;
     for (const pod of leaving) {
-      const progress = this.pods.get(pod.uid);
-      const done = progress?.last?.kind === 'evicted' || progress?.last?.kind === 'leaving';
-      if (!progress || done || treatmentOf(pod, this.context.settings) !== 'evict') {
-        const remedy = 'If it stays so, look at its finalizers and at the kubelet.';
-        going.push({
-          kind: 'Pod',
-          object: pod.key,
-          message: `pod ${pod.key} is ${pod.stopping ? 'stopping' : 'terminating'}`,
-          remedy,
-        });
+      const progress = this.pods.get(pod.uid) ?? { tries, retryAt: 0 };
+      this.pods.set(pod.uid, progress);
+      const done = progress.last?.kind === 'evicted' || progress.last?.kind === 'leaving';
+      if (done || treatmentOf(pod, this.context.settings) !== 'evict') {
+        going.push(stillThere(pod, node));
         continue;
       }
       const scene = sceneOf(this.context);
@@ -82,7 +54,7 @@ export class Evictor {
 
       const { last } = progress;
       if (last?.kind !== 'later' && budget && budget.allowed <= 0) held.push(budgetBlocker(budget, scene));
-      else if (last && 'message' in last) held.push(refused(pod, last.message));
+      else if (last && 'message' in last) held.push(refused(pod, last));
       else going.push({ kind: 'Pod', object: pod.key, message: `pod ${pod.key} is about to be evicted` });
     }
     return { blockers: [...held, ...going], again };
@@ -127,9 +99,18 @@ export class Evictor {
   }
 }
 
-const refused = ({ key }: Pod, message: string): Blocker => ({
+const stillThere = ({ key, stopping }: Pod, { ready }: Node): Blocker => ({
+  kind: 'Pod',
+  object: key,
+  message: `pod ${key} is ${stopping ? 'stopping' : 'terminating'}${ready ? '' : ', and the node is not Ready'}`,
+  remedy: ready
+    ? 'If it stays so past its grace period, look at its finalizers and at the kubelet.'
+    : 'The drain goes on without it after `drain.skipTerminatingAfter`.',
+});
+
+const refused = ({ key }: Pod, { message, uncertain }: { message: string; uncertain?: boolean }): Blocker => ({
   kind: 'Eviction',
   object: key,
-  message: `the eviction of pod ${key} was refused: ${message}`,
+  message: `the eviction of pod ${key} ${uncertain ? 'got no answer' : 'was refused'}: ${message}`,
   remedy: 'It is tried again until `drain.timeout`.',
 });

@@ -52,11 +52,11 @@ export function budgetBlocker(budget: Budget, scene: Scene): Blocker {
   if (syncError) return blocker(syncError, 'Mend the budget: Kubernetes cannot work it out.');
   const count = `${healthy} of ${expected} pods ready`;
   const culprit = culpritOf(budget, scene);
-  const why = culprit
-    ? `${count}; ${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}`
-    : count;
+  const state = culprit ? `; ${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}` : '';
+  const why = count + state;
   if (neverOpens(budget)) {
-    return blocker(`${why}, and it needs all`, 'Add a replica, or relax the budget.');
+    const needs = `it requires ${budget.desired}, so it can never spare one`;
+    return blocker(`${count}; ${needs}${state}`, 'Add a replica, or relax the budget.');
   }
   if (!culprit) return blocker(why, 'Wait for its pods, or relax the budget.');
   const hint = janitorHint(culprit, scene.settings, scene.now);

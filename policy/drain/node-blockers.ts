@@ -25,8 +25,8 @@ const NODE_CHECKS: Check<Node>[] = [
     !markOf(node, queue) && {
       kind: 'Mark',
       object: node.name,
-      message: `its annotation ${MARK} is not this queue's, so another may be rebooting it`,
-      remedy: 'Let that queue finish. If there is none, remove the annotation.',
+      message: `another queue may be rebooting it: its annotation ${MARK} is not this queue's`,
+      remedy: `Let that queue finish. If there is none, run \`kubectl annotate node ${node.name} ${MARK}-\`.`,
     },
 
   ({ name, bootID }, { settings }) =>
@@ -71,7 +71,7 @@ const POD_CHECKS: Check<Pod>[] = [
       budgets.length > 1 && {
         kind: 'MultipleBudgets',
         object: pod.key,
-        message: `pod ${pod.key} is under the budgets ${budgets.sort().join(' and ')}, and Kubernetes evicts no such pod`,
+        message: `pod ${pod.key} is under the budgets ${budgets.sort().join(' and ')}, and Kubernetes refuses to evict a pod with more than one`,
         remedy: 'Change their selectors so that only one matches it.',
       }
     );

@@ -4,6 +4,7 @@ import { closedBudgets, needsOf } from '../drain/budgets.js';
 import { nodeBlockers } from '../drain/node-blockers.js';
 import { remainingPods } from '../drain/remaining.js';
 import type { Scene } from '../drain/scene.js';
+import { isDown } from '../membership.js';
 import type { BackOff } from '../queue/entry.js';
 
 /** Whether a back-off has run out, or may end early because all that caused it has cleared. */
@@ -33,8 +34,10 @@ function hasCleared(blocker: Blocker, node: Node, scene: Scene): boolean {
       );
     case 'Volume':
       return !node.volumesInUse.includes(blocker.object);
-    case 'Unreachable':
-      return scene.cluster.nodes.get(blocker.object)?.ready ?? true;
+    case 'Unreachable': {
+      const other = scene.cluster.nodes.get(blocker.object);
+      return !other || !isDown(other);
+    }
     default:
       return false;
   }

@@ -15,11 +15,12 @@ export const unreachableLimit: Limit = ({ members, settings, out }) => {
     );
     const [first] = others;
     if (!first || others.length <= most) return undefined;
-    const names = listSome(others.map((node) => (node.ready ? `${node.name} (left cordoned)` : node.name)));
+    const names = listSome(others.map((node) => (node.ready ? `${node.name} (left cordoned after a failed reboot)` : node.name)));
+    const [is, are] = others.some(({ ready }) => ready) ? ['counts as', 'count as'] : ['is', 'are'];
     return {
       kind: 'Unreachable',
       object: first.name,
-      message: `${names} ${others.length === 1 ? 'is' : 'are'} not Ready, and limits.maxUnreachable is ${most}`,
+      message: `${names} ${others.length === 1 ? is : are} not Ready, and limits.maxUnreachable is ${most}`,
       remedy: first.ready
         ? `Check ${first.name}, then run \`kubectl uncordon ${first.name}\`.`
         : `Repair ${first.name}, queue it for a reboot, or raise the limit.`,
