@@ -115,7 +115,10 @@ export class QueueReader {
     const status = grpcStatus(error);
     const silent = status?.code === GRPC.deadlineExceeded && temporalAnswers;
     if (!silent && !isBetweenRuns(error)) return link.explain(error);
-    const detail = status?.code === GRPC.failedPrecondition ? ` (Temporal says: ${status.details})` : '';
+    const detail =
+      status?.code === GRPC.failedPrecondition && !status.details.includes('no poller')
+        ? ` (Temporal says: ${status.details})`
+        : '';
     const finding = `one ran lately, but gave no answer in ${roughDuration(link.requestTimeout)}, so it has stopped or is overloaded${detail}`;
     return noWorkerError(link, finding, error);
   }

@@ -31,13 +31,13 @@ export interface QueueOptions {
   queue?: string;
   /** The address of Temporal's UI, for links. The default is `REBOOTQ_UI_URL`. */
   uiUrl?: string;
-  /** How long to wait for an answer: milliseconds, or a duration. The default is `REBOOTQ_REQUEST_TIMEOUT`, or else `7s`. */
+  /** How long to wait for an answer: milliseconds, or a duration. The default is `REBOOTQ_REQUEST_TIMEOUT`, or else `6s`. */
   requestTimeout?: number | string;
 }
 
 export type ConnectOptions = QueueOptions & ConnectionOverrides;
 
-function resolveRequestTimeout(given: number | string = process.env.REBOOTQ_REQUEST_TIMEOUT || '7s'): number {
+function resolveRequestTimeout(given: number | string = process.env.REBOOTQ_REQUEST_TIMEOUT || '6s'): number {
   const timeout = typeof given === 'string' ? parseDuration(given) : given;
   if (timeout >= 1000 && timeout <= 3_600_000) return timeout;
   throw new InputError('The request timeout must be from 1s to 1h.');

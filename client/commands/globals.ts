@@ -13,7 +13,7 @@ export function addGlobalOptions(program: Command): Command {
     .option('--ui-url <url>', "Temporal's web UI, for links (REBOOTQ_UI_URL)")
     .option(
       '--request-timeout <duration>',
-      'how long to wait for each answer (REBOOTQ_REQUEST_TIMEOUT, default: 7s)',
+      'how long to wait for each answer (REBOOTQ_REQUEST_TIMEOUT, default: 6s)',
     );
 }
 

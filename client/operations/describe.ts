@@ -16,6 +16,9 @@ export interface EntryDetail extends EntryView, Story {
   uiPath: string | null;
 }
 
+/** How far back to look for the name that a mistyped one is near. */
+const DAY = 24 * 3600_000;
+
 /** A node's open entry, or else its last. */
 export async function describe(context: Context, name: string, options: StaleOptions): Promise<EntryDetail> {
   const { link } = context;
@@ -29,12 +32,13 @@ export async function describe(context: Context, name: string, options: StaleOpt
   if (reading && entry) {
     const { mirror, now } = reading;
     const run = runs.find(({ record }) => entryKey(record.ticket) === entryKey(entry));
+    const view = viewOfEntry(link.queue, entry, mirror.head);
     const position = mirror.open.filter(({ status }) => status === 'queued').indexOf(entry) + 1;
     return {
-      ...viewOfEntry(link.queue, entry, mirror.head),
+      ...view,
       ...storyOf(run?.record ?? recordFromQueue(entry), now),
       position: position || null,
-      ...linksTo(context, run, viewOfEntry(link.queue, entry, mirror.head)),
+      ...linksTo(context, run, view),
     };
   }
 
@@ -51,8 +55,6 @@ export async function describe(context: Context, name: string, options: StaleOpt
   const view = viewOfRecord(link.queue, run.record);
   return { ...view, ...storyOf(run.record, Date.now()), position: null, ...linksTo(context, run, view) };
 }
-
-const DAY = 24 * 3600_000;
 
 function linksTo(
   { link, uiUrl }: Context,

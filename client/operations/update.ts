@@ -36,11 +36,16 @@ export async function update<Result>(
   const { now } = await reader.read();
   const lifetime = Math.max(15_000, link.requestTimeout);
   const again = (error: unknown): boolean => isBetweenRuns(error) || wasCutOff(error);
+  const lapsesAt = Date.now() + lifetime;
   try {
     return await link.persist(() => send(now + lifetime), { timeout: lifetime + GRACE, again });
   } catch (error) {
     const refusal = refusalIn(error);
-    if (refusal) throw refusal;
+    // A repeat that came too late is refused even if the first attempt was carried out.
+    if (refusal) {
+      if (refusal instanceof InputError || Date.now() < lapsesAt) throw refusal;
+      return undefined;
+    }
     const unanswered: unknown[] = [
       GRPC.deadlineExceeded,
       GRPC.unavailable,

@@ -6,7 +6,7 @@ import type { RecoverResult } from '../operations/recover.js';
 import type { EntryView } from '../views/entry.js';
 import type { QueueView } from '../views/status.js';
 import { paragraph } from './layout.js';
-import { count, sentence } from './phrases.js';
+import { count, queueHolds, sentence } from './phrases.js';
 import { plainLine } from './plain-text.js';
 import type { Screen } from './screen.js';
 
@@ -133,7 +133,7 @@ export function pauseAnswer({ queue, inProgress }: QueueView): string[] {
 /** The state after a resume, with whatever else still holds the whole queue. */
 export function resumeAnswer(view: QueueView): string[] {
   if (view.state !== 'running') return ['The queue was resumed, but has stopped again.', ...stopNotice(view)];
-  const holds = view.blockers.filter(({ nodeCount }) => nodeCount === 0);
+  const holds = queueHolds(view);
   return [
     `Queue "${view.queue}" is running.`,
     ...holds.map(({ message }) => plainLine(sentence(`Nothing starts yet: ${message}`))),

@@ -1,7 +1,7 @@
 import type { EntryDetail } from '../operations/describe.js';
 import { isHoldUp } from '../views/report.js';
 import { fields, section, table } from './layout.js';
-import { blockerLines, moment, span, statusCell } from './phrases.js';
+import { blockerLines, moment, span, statusCell, toTheSecond } from './phrases.js';
 import type { Screen } from './screen.js';
 
 /** The page of `describe`. What the entry waits for comes last, where the eye lands. */
@@ -27,8 +27,8 @@ export function entryDetail(entry: EntryDetail, now: number, screen: Screen): st
     screen,
   );
   const stepRows = steps.map(({ at, status, seconds, note }, i) => [
-    at.replace(/\.\d+Z$/, 'Z'),
-    status === 'dequeued' ? (entry.outcome ?? status) : status,
+    toTheSecond(at),
+    status === steps[i - 1]?.status ? '' : status,
     seconds === null ? '' : span(seconds) + (i === steps.length - 1 ? ' so far' : ''),
     note,
   ]);

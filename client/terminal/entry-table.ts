@@ -1,4 +1,4 @@
-import { needsAttention, shorten } from '../../policy/blocker.js';
+import { isTurn, needsAttention, shorten } from '../../policy/blocker.js';
 import type { EntryView } from '../views/entry.js';
 import { table, type Cell } from './layout.js';
 import { age, mainBlocker, statusCell } from './phrases.js';
@@ -13,7 +13,8 @@ interface Column {
 export function detailCell({ blockers, note, status }: EntryView, { colors }: Screen): Cell {
   const main = mainBlocker(blockers);
   if (!main) return { text: note, paint: colors.dim };
-  const more = blockers.length > 1 ? ` (+${blockers.length - 1} more)` : '';
+  const others = blockers.filter((blocker) => blocker !== main && !isTurn(blocker)).length;
+  const more = others > 0 ? ` (+${others} more)` : '';
   // A node in progress always waits for something, so there it is no cause for alarm.
   const queuedPaint = needsAttention(main) ? colors.yellow : colors.dim;
   return { text: main.message + more, paint: status === 'queued' ? queuedPaint : String };

@@ -1,7 +1,7 @@
 import { isTurn, needsAttention, type Blocker } from '../../policy/blocker.js';
 import { roughDuration } from '../../policy/duration.js';
 import type { EntryView } from '../views/entry.js';
-import type { SharedBlocker } from '../views/status.js';
+import type { QueueView, SharedBlocker } from '../views/status.js';
 import { paragraph, type Cell } from './layout.js';
 import type { Screen } from './screen.js';
 
@@ -23,8 +23,7 @@ export const span = (seconds: number): string => roughDuration(seconds * 1000);
 export const age = (time: string, now: number): string => span(Math.floor((now - Date.parse(time)) / 1000));
 
 /** A time to the second, with how long ago it was. */
-export const moment = (time: string, now: number): string =>
-  `${time.replace(/\.\d+Z$/, 'Z')} (${age(time, now)} ago)`;
+export const moment = (time: string, now: number): string => `${toTheSecond(time)} (${age(time, now)} ago)`;
 
 /** Ends text with a full stop, unless it has one. */
 export const sentence = (text: string): string => (/[.!?…]$/.test(text.trim()) ? text : `${text}.`);
@@ -54,7 +53,17 @@ export function statusCell(entry: EntryView, { colors }: Screen): Cell {
 
 /** Of an entry's blockers, the one that an operator would want to hear of first. */
 export const mainBlocker = (blockers: readonly Blocker[]): Blocker | undefined =>
-  blockers.find(needsAttention) ?? blockers.find((blocker) => !isTurn(blocker)) ?? blockers[0];
+  blockers.find(({ kind }) => kind === 'Overdue') ??
+  blockers.find(needsAttention) ??
+  blockers.find((blocker) => !isTurn(blocker)) ??
+  blockers[0];
+
+/** What keeps every node from starting. That the slots are full is no news. */
+export const queueHolds = ({ blockers }: QueueView): SharedBlocker[] =>
+  blockers.filter((blocker) => blocker.nodeCount === 0 && !isTurn(blocker));
+
+/** A time without its fraction of a second. */
+export const toTheSecond = (time: string): string => time.replace(/\.\d+Z$/, 'Z');
 
 /** "w1 waits: ", "w1, w2 and 3 more wait: ". */
 export function waiters({ nodes, nodeCount }: Pick<SharedBlocker, 'nodes' | 'nodeCount'>): string {

@@ -56,7 +56,7 @@ export function planPage(plan: PlanView, screen: Screen): string[] {
       ],
       ['Next opening', plan.nextOpening],
       [
-        'Cannot drain',
+        'Blocked',
         stuck.length > 0 && {
           text: listSome(
             stuck.map(({ node }) => node),

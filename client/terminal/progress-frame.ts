@@ -3,7 +3,7 @@ import type { Snapshot } from '../operations/watch.js';
 import type { EntryView } from '../views/entry.js';
 import { detailCell } from './entry-table.js';
 import { table } from './layout.js';
-import { age, count, statusCell, tally } from './phrases.js';
+import { age, count, queueHolds, statusCell, tally } from './phrases.js';
 import { plainLine } from './plain-text.js';
 import type { Screen } from './screen.js';
 
@@ -39,7 +39,7 @@ export const interruptionWords = ({ message }: Error): string =>
 /** One line about whatever keeps the whole queue, or the view of it, from moving. */
 export function alertLine({ queue, interruption }: Snapshot, { colors, width }: Screen): string[] {
   if (interruption) return [colors.red(shorten(interruptionWords(interruption), width - 1))];
-  const hold = queue.blockers.find(({ nodeCount }) => nodeCount === 0);
+  const hold = queueHolds(queue)[0];
   return hold ? [colors.yellow(shorten(plainLine(`Nothing starts: ${hold.message}`), width - 1))] : [];
 }
 

@@ -2,7 +2,7 @@ import { blockerKey, isTurn, listSome } from '../../policy/blocker.js';
 import type { Snapshot } from '../operations/watch.js';
 import type { EntryView } from '../views/entry.js';
 import { shareBlockers } from '../views/status.js';
-import { count, sentence, statusWords, waiters } from './phrases.js';
+import { count, queueHolds, sentence, statusWords, waiters } from './phrases.js';
 import { plainLine } from './plain-text.js';
 import { interruptionWords, progressWords } from './progress-frame.js';
 
@@ -10,8 +10,8 @@ import { interruptionWords, progressWords } from './progress-frame.js';
 const MOST_NARRATED = 200;
 /** More than this many of a kind at once are summed up. */
 const MOST_AT_ONCE = 5;
-/** A blocker that passes sooner is no news. */
-const NEWS_AFTER = 3000;
+/** A blocker that passes sooner is no news. In a large roll-out, a line for each slow pod would drown the rest. */
+const NEWS_AFTER = { few: 3000, many: 300_000 };
 
 /** Turns snapshots into lines for a log, saying only what has changed. */
 export class ProgressLog {
@@ -73,7 +73,7 @@ export class ProgressLog {
 
   private wideBlockers({ queue }: Snapshot): string[] {
     const before = this.wideHolds;
-    const wide = queue.blockers.filter(({ nodeCount }) => nodeCount === 0);
+    const wide = queueHolds(queue);
     this.wideHolds = new Set(wide.map(blockerKey));
     if (wide.length === 0 && before.size > 0) return ['Nodes may start again.'];
     return wide
@@ -88,12 +88,11 @@ export class ProgressLog {
     const news = entries.map(({ index, node, blockers }) => ({
       node,
       blockers: blockers.filter((blocker) => {
-        // In a large roll-out every node boots, and a line for each would drown the rest.
-        const routine = isTurn(blocker) || (blocker.kind === 'Boot' && entries.length > MOST_NARRATED);
+        const routine = isTurn(blocker) || blocker.kind === 'Boot';
         if (routine || this.wideHolds.has(blockerKey(blocker))) return false;
         const key = `${index} ${blockerKey(blocker)}`;
         const { since, told } = before.get(key) ?? { since: now, told: false };
-        const due = first || now - since >= (entries.length > MOST_NARRATED ? 100 : 1) * NEWS_AFTER;
+        const due = first || now - since >= NEWS_AFTER[entries.length > MOST_NARRATED ? 'many' : 'few'];
         this.holds.set(key, { since, told: told || due });
         return due && !told;
       }),

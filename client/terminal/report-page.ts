@@ -1,10 +1,8 @@
 import { listSome } from '../../policy/blocker.js';
 import { isHoldUp, type ReportView } from '../views/report.js';
 import { fields, paragraph, section, table } from './layout.js';
-import { sentence, span, statusCell, tally } from './phrases.js';
+import { sentence, span, statusCell, tally, toTheSecond } from './phrases.js';
 import type { Screen } from './screen.js';
-
-const toTheSecond = (time: string | null): string => time?.replace(/\.\d+Z$/, 'Z') ?? '';
 
 /** The page of `report`: a row for each entry, then the sums. */
 export function reportPage(report: ReportView, screen: Screen): string[] {
@@ -38,7 +36,7 @@ export function reportPage(report: ReportView, screen: Screen): string[] {
         ['Entries', tally(report.counts)],
         [
           'Time',
-          `${span(report.seconds)}${report.counts.open > 0 ? ' so far' : ''}, ${toTheSecond(report.from)} to ${toTheSecond(report.until)}`,
+          `${span(report.seconds)}${report.counts.open > 0 ? ' so far' : ''}, ${toTheSecond(report.from ?? '')} to ${toTheSecond(report.until ?? '')}`,
         ],
         ['Draining', step(report.steps.draining)],
         ['Rebooting', step(report.steps.rebooting)],

@@ -1,4 +1,4 @@
-import { blockerKey, isTurn, type Blocker } from '../../policy/blocker.js';
+import { blockerKey, isTurn, type Blocker, type BlockerKind } from '../../policy/blocker.js';
 import type { Outcome } from '../../policy/queue/entry.js';
 import type { EntryView } from './entry.js';
 import { toSeconds, type Story } from './story.js';
@@ -25,10 +25,10 @@ export interface ReportView {
 }
 
 const MOST_BLOCKERS = 10;
+const ROUTINE: BlockerKind[] = ['Boot', 'RebootCommand', 'BackOff'];
 
 /** Whether a wait says more than the step's own time does. */
-export const isHoldUp = (blocker: Blocker): boolean =>
-  !isTurn(blocker) && blocker.kind !== 'Boot' && blocker.kind !== 'RebootCommand';
+export const isHoldUp = (blocker: Blocker): boolean => !isTurn(blocker) && !ROUTINE.includes(blocker.kind);
 
 const addedAt = ({ steps, addedAt }: ReportedEntry): number => Date.parse(steps[0]?.at ?? addedAt);
 
@@ -82,7 +82,7 @@ function longestBlockers(entries: ReportedEntry[]): ReportView['blockers'] {
     }
   }
   return [...sums.values()]
-    .filter(({ seconds }) => seconds > 0)
+    .filter(({ seconds }) => seconds >= 1)
     .sort((a, b) => b.seconds - a.seconds)
     .slice(0, MOST_BLOCKERS);
 }
