@@ -2,11 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import pLimit from 'p-limit';
-import { shorten } from '../../policy/blocker.js';
 import { newRecord, type EntryRecord } from '../../policy/queue/record.js';
 import { setBlockers } from '../../policy/queue/story.js';
 import type { Delivery, EntryInput } from '../../workflows/contract/inputs.js';
-import { escapeMarkdown } from '../../workflows/contract/markdown.js';
+import { entryTitle } from '../../workflows/contract/entry-title.js';
 import { ordersSignal } from '../../workflows/contract/messages.js';
 import {
   ENTRY_MEMO,
@@ -82,7 +81,7 @@ async function tryStart(
       taskQueue: taskQueueOf(queue),
       args: [{ queue, orders, record, searchable } satisfies EntryInput],
       memo: { [ENTRY_MEMO]: record },
-      staticSummary: escapeMarkdown(shorten(`Reboot ${node}${why}`, 90)),
+      ...entryTitle(ticket),
       workflowTaskTimeout: '5s',
       workflowIdReusePolicy,
       typedSearchAttributes: (searchable ? (['queue', 'node', 'status'] as const) : []).map((name) => ({

@@ -13,7 +13,7 @@ export function entryDetails(queue: string, record: EntryRecord): string {
   const turn = `It waits for its turn. The workflow ${escapeMarkdown(queueWorkflowId(queue))} shows what is in progress.`;
   const story = steps
     .slice(-STEPS_SHOWN)
-    .map(({ status, at, note }) => `- ${timestamp(at)} ${status}${note ? `: ${escapeMarkdown(note)}` : ''}`);
+    .map(({ status, at, note }) => `- ${timestamp(at)} **${status}** ${escapeMarkdown(note ?? '')}`);
   return [
     `**${node} is ${state}.**${ending?.note ? ` ${escapeMarkdown(ending.note)}` : ''}`,
     blockers.length > 0 ? `It waits, because:\n\n${blockerList(blockers)}` : status === 'queued' && turn,
