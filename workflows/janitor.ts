@@ -72,6 +72,8 @@ function sweep(round: Round): Promise<RoundResult> {
     summary: `${round.janitor}: look, read again, ${round.dryRun ? 'report' : 'act'}`,
     startToCloseTimeout: '5m',
     heartbeatTimeout: '8s',
+    // The next pass must not start while this one still writes.
+    cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     // A second attempt would not know how much of maxPerPass the first had used.
     retry: { maximumAttempts: 1 },
   });
