@@ -94,7 +94,7 @@ class FenceRaiser {
   ) {}
 
   async raise(): Promise<Raised | RebootResult> {
-    for (let fresh = FRESH; ; ) {
+    for (let fresh = FRESH; ;) {
       const startedAt = Date.now();
       try {
         const result = await this.tryOnce();

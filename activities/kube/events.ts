@@ -19,6 +19,7 @@ export interface KubeEvent {
 export class EventWriter {
   private readonly limit = pLimit(2);
   private readonly waiting = new Set<Promise<void>>();
+  private clock = 0;
 
   constructor(
     private readonly api: KubeApi,
@@ -28,8 +29,11 @@ export class EventWriter {
   write({ about, type, reason, message }: KubeEvent): void {
     if (this.waiting.size >= MAX_WAITING) return;
     const at = timestamp(Date.now());
+    // Times have whole seconds, and kubectl shows the Events of one second in the order of their names.
+    this.clock = Math.max(this.clock + 1, Date.now() * 1000);
+    const stem = about.name.slice(0, 40).replace(/[^a-z0-9]+$/, '');
     const event = {
-      metadata: { generateName: `${about.name.slice(0, 50).replace(/[^a-z0-9]+$/, '')}-` },
+      metadata: { generateName: `${stem}.${this.clock.toString(16)}-` },
       involvedObject: { apiVersion: 'v1', ...about },
       type,
       reason,

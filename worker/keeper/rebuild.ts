@@ -15,10 +15,7 @@ export type LastRun = 'none' | 'vanished' | { unreadable: string };
  * The input for a queue that has no run to inherit from.
  * Entries whose workflows still run are taken from their memos. A pause or a halt cannot be, so it starts halted.
  */
-export async function rebuild(
-  { temporal, queue }: WorkerContext,
-  last: LastRun,
-): Promise<QueueInput> {
+export async function rebuild({ temporal, queue }: WorkerContext, last: LastRun): Promise<QueueInput> {
   const records: EntryRecord[] = [];
   for await (const workflow of temporal.workflow.list({
     query: `${entriesQuery(queue)} AND ExecutionStatus = 'Running'`,
@@ -35,7 +32,8 @@ export async function rebuild(
     saved.head.rev = Math.max(saved.head.rev, ordersRev + 2 * REVISION_GAP);
   }
   const ledger = new Ledger(saved, Date.now);
-  const what = typeof last === 'string' ? 'was deleted or lost' : `ended and could not be read (${last.unreadable})`;
+  const what =
+    typeof last === 'string' ? 'was deleted or lost' : `ended and could not be read (${last.unreadable})`;
   ledger.halt(
     `its workflow ${what}. ${records.length} entries were found again; check \`rebootq list\`, then run \`rebootq recover\``,
     [],

@@ -85,6 +85,7 @@ export class Draining {
   private commandWasNotRun(why?: string): void {
     const { entry } = this;
     entry.record.notRunAt = Date.now();
+    entry.bootClock = undefined;
     entry.enter('draining', `the command was not run${why ? `: ${why}` : ''}`);
     entry.report();
   }

@@ -45,7 +45,7 @@ export class EntryRun {
   timing: Timing | undefined;
   /** Shown for as long as the node is awaited. */
   commandFailure: Blocker | undefined;
-  /** When `boot.timeout` began to run, once the command has been. */
+  /** When `boot.timeout` began to run. A node cannot be late before its command has started. */
   bootClock: number | undefined;
   private call = 0;
   private changed = false;
@@ -68,7 +68,7 @@ export class EntryRun {
       accept(progressSignal, progressSchema, (progress) => this.progress(progress)),
     ]).listen();
     CancellationScope.current().cancelRequested.catch(() =>
-      this.cancel({ reason: 'cancelled in Temporal', force: false }),
+      this.cancel({ reason: 'by Cancel in Temporal', force: false }),
     );
   }
 
@@ -164,6 +164,7 @@ export class EntryRun {
   private progress({ key, call, blockers, timing }: Progress): void {
     if (key !== this.record.key || call !== this.call || this.record.status === 'dequeued') return;
     this.timing = timing;
+    if (blockers.some(({ kind }) => kind === 'RebootCommand')) this.bootClock ??= Date.now();
     this.waitFor(this.commandFailure ? [...blockers, this.commandFailure] : blockers);
     this.report();
   }

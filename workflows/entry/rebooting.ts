@@ -26,7 +26,9 @@ export async function runCommand(entry: EntryRun, run: Run): Promise<RebootResul
   const summary = `Run the reboot command for ${entry.node}${run.retry + run.run > 0 ? ' again' : ''}`;
   const fire = (): Promise<RebootResult> =>
     reboot.executeWithOptions({ summary }, [{ ...entry.nextCall(), ...run }]);
-  return (await supervise(fire, () => isForced(entry))).result;
+  const { result } = await supervise(fire, () => isForced(entry));
+  if (result?.kind === 'fenced') entry.bootClock ??= Date.now();
+  return result;
 }
 
 /** Waits for the node to be back, however long that takes. Undefined after a forced cancel. */
@@ -38,7 +40,7 @@ export async function seeHome(
   let { fence } = fired;
   let failedAt = noteFailure(entry, fired);
   if (record.status !== 'rebooting') entry.enter('rebooting', undefined, Math.max(record.since, fence.since));
-  entry.bootClock = fence.since;
+  entry.bootClock ??= fence.since;
   record.retry = Math.max(record.retry, fence.retry);
   if (entry.orders.status !== 'rebooting' && record.at < record.since) entry.report();
 
@@ -63,11 +65,12 @@ export async function seeHome(
       if (historyIsLong(MAX_ENTRY_HISTORY)) await entry.continueAsNew();
       continue;
     }
+    const clock: number | undefined = entry.bootClock;
     const rerun = await runCommand(entry, retryAsked() ? operatorsRun(entry) : nextRun(fence));
     if (rerun?.kind === 'fenced') fence = rerun.fence;
     if (rerun?.kind === 'declined') entry.note(`the command was not run again: ${rerun.why}`);
     // After an operator's retry that was declined, the old clock goes on.
-    entry.bootClock = fence.since;
+    if (rerun?.kind !== 'fenced') entry.bootClock = clock;
     failedAt =
       rerun?.kind === 'fenced'
         ? noteFailure(entry, rerun)
@@ -83,7 +86,7 @@ const nextRun = ({ retry, run, since }: Fence): Run => ({ retry, run: run + 1, s
 function operatorsRun(entry: EntryRun): Run {
   const { record } = entry;
   Object.assign(record, { retry: entry.orders.retry, overdue: false, halt: undefined });
-  entry.bootClock = Date.now();
+  entry.bootClock = undefined;
   entry.commandFailure = undefined;
   entry.waitFor([]);
   entry.note('an operator asked for the command to be run again');
@@ -109,14 +112,17 @@ export async function watchForOverdue(entry: EntryRun): Promise<never> {
     record.blockers.find(({ kind }) => kind === 'Kernel')?.message;
   const isWrong = (): boolean => watching() && wrongKernel() !== undefined;
   const dueAt = (): number | undefined =>
-    watching() && entry.timing ? (entry.bootClock ?? record.since) + entry.timing.bootTimeout : undefined;
+    watching() && entry.timing && entry.bootClock ? entry.bootClock + entry.timing.bootTimeout : undefined;
   const isLate = (): boolean => Date.now() >= (dueAt() ?? Infinity);
   for (;;) {
     await until(isWrong, { at: dueAt, summary: 'Halt the queue after boot.timeout' });
     // A timer that is this late ran out with no worker there. The node may be back, or the setting longer.
     if (Date.now() - (dueAt() ?? Infinity) > UNATTENDED) {
       const end = Date.now() + SECOND_LOOK;
-      await until(() => isWrong() || !isLate(), { at: () => end, summary: 'Look at the node after an outage' });
+      await until(() => isWrong() || !isLate(), {
+        at: () => end,
+        summary: 'Look at the node after an outage',
+      });
     }
     if (!isWrong() && !isLate()) continue;
     const late = `it is not back after ${formatDuration(entry.timing?.bootTimeout ?? 0)}`;

@@ -33,7 +33,7 @@ async function live(entry: EntryRun): Promise<Ending> {
     granted = !granted;
   }
   Object.assign(entry.record, { ending, overdue: false, halt: undefined, backOff: undefined });
-  entry.enter('dequeued', ending.note ? `${ending.outcome}, ${ending.note}` : ending.outcome);
+  entry.enter('dequeued', ending.note ? `${ending.outcome} (${ending.note})` : ending.outcome);
   if (!entry.orders.ending) entry.report();
   await entry.published();
   return ending;

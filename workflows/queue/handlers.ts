@@ -21,6 +21,10 @@ import * as schemas from '../contract/schemas.js';
 import { ASKED, unwrapped } from '../asked.js';
 import { accept, signalReceiver } from '../signals.js';
 
+const TOO_LATE = 'The request reached a worker too late, and was not carried out.';
+/** How long a client waits for an answer past its request's deadline. */
+const GRACE = 2000;
+
 /** Only for queries and validators, which are not replayed. */
 const wallClock = (): number => workflowInfo().unsafe.now();
 
@@ -45,9 +49,7 @@ export function setHandlers(
     requireCurrent();
     const parsed = schema.safeParse(request);
     if (!parsed.success) throw refuse(FAILURES.input, schemas.describeIssues(parsed.error));
-    if (wallClock() > (parsed.data.deadline ?? Infinity)) {
-      throw refuse(FAILURES.refused, 'The request reached a worker too late, and was not carried out.');
-    }
+    if (wallClock() > (parsed.data.deadline ?? Infinity)) throw refuse(FAILURES.refused, TOO_LATE);
   };
 
   setHandler(messages.addUpdate, (request) => handleAdd(ledger, request), {
@@ -91,8 +93,10 @@ function handleCancel(ledger: Ledger, { target, ...how }: z.infer<typeof schemas
 }
 
 async function handleAdd(ledger: Ledger, sent: schemas.AddRequest): Promise<messages.AddResult> {
-  const { request, target, ignoreUnknown, priority, reason, requestedBy, expectKernel, cooldown } =
+  const { request, target, ignoreUnknown, priority, reason, requestedBy, expectKernel, cooldown, deadline } =
     schemas.addSchema.parse(sent);
+  // The deadline is by a worker's clock and this is Temporal's, so a request that was quick is never held to it.
+  const lapsesAt = Math.max(deadline ?? Infinity, Date.now() + GRACE);
   const { nodes, warnings, moreWarnings } = await unwrapped(resolveNodes({ target, ignoreUnknown }));
 
   // "Already queued" would lose the request if that entry is on its way out.
@@ -111,6 +115,7 @@ async function handleAdd(ledger: Ledger, sent: schemas.AddRequest): Promise<mess
         : 'the queue has not read the cluster yet';
     throw refuse(FAILURES.refused, `Nothing was queued: ${why}. Try again shortly.`);
   }
+  if (Date.now() > lapsesAt) throw refuse(FAILURES.refused, TOO_LATE);
   const size = ledger.open.size + nodes.filter(({ node }) => !ledger.open.has(node)).length;
   if (size > LIMITS.openEntries || ledger.entries.size > 2 * LIMITS.openEntries) {
     throw refuse(

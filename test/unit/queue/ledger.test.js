@@ -102,6 +102,25 @@ describe('reports', () => {
     assert.deepEqual([a.status, a.life, a.started], ['draining', 1, false]);
   });
 
+  test('a rebooting entry goes back to draining only on the word that its command has not run', () => {
+    const { world, a } = busy();
+    const { since } = world.report('a', { status: 'rebooting' });
+    world.report('a', { status: 'draining' });
+    world.report('a', { status: 'draining', notRunAt: since - 1 });
+    assert.equal(a.status, 'rebooting');
+    world.report('a', { status: 'draining', notRunAt: since });
+    assert.equal(a.status, 'draining');
+  });
+
+  test('a rebuilt queue that is behind its workflows gives them grants that they have not used', () => {
+    const { world, ledger, a, b } = busy();
+    for (const node of ['a', 'b']) world.report(node, { status: 'queued', grant: 4 });
+    assert.deepEqual([ledger.ordersFor(a).grant, a.status], [5, 'draining']);
+    world.finish('a');
+    world.start();
+    assert.equal(ledger.ordersFor(b).grant, 5);
+  });
+
   test('a terminated entry keeps its slot for a successor, and its old workflow is no longer heard', () => {
     const { world, ledger, a } = busy();
     const key = runKey(a, 0);
