@@ -1,11 +1,10 @@
-import { InputError } from '../../policy/errors.js';
 import type { WorkerContext } from '../context.js';
 import { commandRebooter } from './command.js';
+import { podRebooter } from './pod.js';
 import type { Rebooter } from './rebooter.js';
 
-/** The way of rebooting that the settings choose. */
+/** The way of rebooting that the settings choose. They have been checked to choose exactly one. */
 export function rebooterFor(context: WorkerContext): Rebooter {
-  const { command } = context.settings.reboot;
-  if (!command) throw new InputError('reboot.pod is not built yet. Use reboot.command.');
-  return commandRebooter(context, command);
+  const { command = [], pod } = context.settings.reboot;
+  return pod ? podRebooter(context, pod) : commandRebooter(context, command);
 }

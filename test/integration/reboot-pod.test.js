@@ -1,0 +1,102 @@
+import assert from 'node:assert/strict';
+import { scenario, scenarios } from '../harness/index.js';
+
+const through = (pod, reboot) => (s) => ({ reboot: { pod: { namespace: s.namespace, ...pod }, ...reboot } });
+const rebootPods = (s) => s.api.list(s.path('pods'), { labelSelector: 'rebootq/reboot-pod' });
+const untilNoPod = (s) => s.until('no reboot pod is left', async () => (await rebootPods(s)).length === 0);
+
+scenarios('reboot.pod', () => {
+  scenario(
+    'a refused pod halts the queue; an admitted one reboots its node once, though its creation is unanswered',
+    { nodes: ['w1'], settings: through({ command: ['kill', '-39', '1'] }) },
+    async (s, { w1 }) => {
+      const proxy = await s.apiProxy();
+      let refusal = { code: 403, message: 'no privileged pods here' };
+      const [webhook] = await Promise.all([s.webhook(() => refusal, 'pods'), s.startWorker()]);
+      await s.add(w1);
+      assert.match((await s.untilStatus('halted')).reason, /reboot.pod could not be started.*no privileged/);
+      await s.untilEntry(w1, 'queued');
+      assert.equal(await s.isCordoned(w1), false);
+
+      refusal = undefined;
+      const dropped = proxy.dropResponse(/^POST \S+\/pods /);
+      await (await s.client()).resume();
+      await s.untilEntry(w1, 'rebooted');
+      assert.equal(dropped.hits, 1);
+      // The simulated kubelet starts the container again after the boot, and only the guard stops it.
+      assert.deepEqual(
+        s.machine(w1).commands.map(({ args }) => args.slice(-3)),
+        [['kill', '-39', '1']],
+      );
+      const { metadata, spec } = webhook.requests.at(-1).object;
+      assert.equal(metadata.ownerReferences[0].uid, (await s.node(w1)).metadata.uid);
+      assert.deepEqual(
+        [spec.nodeName, spec.restartPolicy, spec.automountServiceAccountToken, spec.tolerations[0]],
+        [w1, 'Never', false, { operator: 'Exists' }],
+      );
+      await untilNoPod(s);
+    },
+  );
+
+  scenario(
+    'an image that cannot be pulled frees the node only once the kubelet has dropped the pod',
+    {
+      nodes: ['w1'],
+      pods: { stopMs: Infinity },
+      settings: through({ image: 'unpullable' }),
+      allow: { reboots: 0 },
+    },
+    async (s, { w1 }) => {
+      await s.startWorker();
+      await s.add(w1);
+      const pod = await s.until('the pod is withdrawn', async () =>
+        (await rebootPods(s)).find(({ metadata }) => metadata.deletionTimestamp),
+      );
+      assert.notEqual((await s.entry(w1)).status, 'queued');
+      assert.equal(await s.isCordoned(w1), true);
+
+      s.setPods(pod.metadata.name, { stopMs: 0 });
+      assert.match((await s.untilStatus('halted')).reason, /could not be started: ImagePullBackOff/);
+      await s.untilEntry(w1, 'queued');
+      assert.equal(await s.isCordoned(w1), false);
+    },
+  );
+
+  scenario(
+    'a pod that a silent kubelet could still start keeps its node cordoned, and is never force-deleted',
+    {
+      nodes: ['w1'],
+      pods: { unmanaged: true },
+      settings: through({}, { commandTimeout: '1s' }),
+      allow: { reboots: 0, abandoned: ['w1'], marked: ['w1'] },
+    },
+    async (s, { w1 }) => {
+      await s.startWorker();
+      await s.add(w1);
+      assert.equal((await s.untilEntry(w1, /kubelet has not confirmed/)).status, 'rebooting');
+      await (await s.client()).cancel([w1], { force: true });
+      await s.untilEntry(w1, 'cancelled');
+      const [{ metadata }] = await rebootPods(s);
+      assert.ok(metadata.deletionGracePeriodSeconds > 0);
+      assert.equal(await s.isCordoned(w1), true);
+      s.setPods(metadata.name, { unmanaged: false });
+      await untilNoPod(s);
+    },
+  );
+
+  scenario(
+    'a worker that is killed as it creates the pod leaves one reboot and no pod',
+    { nodes: ['w1'], settings: through() },
+    async (s, { w1 }) => {
+      const proxy = await s.apiProxy();
+      const worker = await s.startWorker();
+      const created = proxy.after(/^POST \S+\/pods /, () => worker.kill());
+      await s.add(w1);
+      await created.fired;
+      await s.startWorker();
+      await s.untilEntry(w1, 'rebooted');
+      assert.equal(s.machine(w1).commands.length, 1);
+      await untilNoPod(s);
+    },
+  );
+});
