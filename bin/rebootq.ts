@@ -20,13 +20,14 @@ import { waitCommand } from '../client/commands/wait.js';
 import { exitCodeOf, messageOf } from '../client/errors.js';
 import { plainText } from '../client/terminal/plain-text.js';
 import { workerCommand } from '../worker/command.js';
+import { doctorCommand } from '../worker/doctor/command.js';
 
 /** By their headings in the help. */
 const COMMANDS: Record<string, (() => Command)[]> = {
   'Reboot nodes:': [planCommand, addCommand, waitCommand],
   'See what happens:': [statusCommand, listCommand, describeCommand, reportCommand],
   'Step in:': [cancelCommand, pauseCommand, resumeCommand, retryCommand, recoverCommand, janitorCommand],
-  'Set up:': [workerCommand, configCommand, completionCommand],
+  'Set up:': [workerCommand, doctorCommand, configCommand, completionCommand],
   "CKE's verbs:": [enableCommand, disableCommand, isEnabledCommand, cancelAllCommand, resetBackoffCommand],
 };
 

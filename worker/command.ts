@@ -1,20 +1,23 @@
 import { Command, Option } from 'commander';
 import { overridesOf, queueOf } from '../client/commands/globals.js';
+import { parseListenAddress, type ListenAddress } from './metrics/address.js';
 import type { WorkerOptions } from './run.js';
 
 interface Flags extends Pick<WorkerOptions, 'embedded' | 'logLevel'> {
   config: string;
+  metricsAddress?: ListenAddress;
 }
 
 /** `rebootq worker`. */
 export function workerCommand(): Command {
   return new Command('worker')
-    .description('run the worker, which creates the queue and does its work')
+    .description('Run the worker, which creates the queue and does its work')
     .requiredOption('-c, --config <file>', 'the settings, in YAML or JSON')
     .option(
       '--embedded [dir]',
       'also start a local Temporal, with its UI and its database in dir (default: ~/.local/state/rebootq)',
     )
+    .option('--metrics-address <host:port>', 'serve /metrics, /healthz and /readyz there', parseListenAddress)
     .addOption(
       new Option('--log-level <level>', 'the least that is logged')
         .choices(['debug', 'info', 'warn', 'error'])
@@ -22,15 +25,18 @@ export function workerCommand(): Command {
         .env('REBOOTQ_LOG_LEVEL'),
     )
     .addHelpText('after', '\nThe cluster is found as kubectl finds it. Logs are JSON lines on stderr.')
-    .action(async ({ config, ...flags }: Flags, command: Command) => {
+    .action(async ({ config, metricsAddress, ...flags }: Flags, command: Command) => {
       const queue = queueOf(command);
+      // First, since probes begin with the process, and reading a large cluster takes minutes.
+      const monitor =
+        metricsAddress && (await (await import('./metrics/server.js')).serveMetrics(metricsAddress, queue));
       const { loadSettings } = await import('../settings/load.js');
       const settings = await loadSettings(config);
       const [{ loadConnection }, { runWorker }] = await Promise.all([
         import('../client/connection.js'),
         import('./run.js'),
       ]);
-      await runWorker({ ...flags, queue, settings, temporal: loadConnection(overridesOf(command)) });
+      await runWorker({ ...flags, queue, settings, monitor, temporal: loadConnection(overridesOf(command)) });
       // Temporal's runtime, and any call that still hangs, would keep the process alive.
       process.exit(0);
     });

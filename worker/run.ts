@@ -15,10 +15,12 @@ import type { Settings } from '../settings/schema.js';
 import { keepHistoryLonger, startEmbedded } from './embedded.js';
 import { QueueKeeper } from './keeper/keep-queue.js';
 import { captureTemporalLogs, createLog, type LOG_LEVELS } from './log.js';
+import type { Monitor } from './metrics/monitor.js';
 import { nudgeJanitors } from './nudges.js';
 import { syncSchedules } from './schedules.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 import { createTemporalWorker } from './temporal-worker.js';
+import { webhookProblems } from './webhook-variables.js';
 
 /** From SIGTERM to the end of the process, whatever still hangs. */
 const STOP_WITHIN = 8500;
@@ -31,12 +33,14 @@ export interface WorkerOptions {
   /** Start a local Temporal, with its database in this directory or the default one. */
   embedded?: string | true;
   logLevel: (typeof LOG_LEVELS)[number];
+  monitor?: Monitor;
 }
 
 /** Runs a worker until SIGTERM or SIGINT. What is wrong at its start is thrown; later faults are waited out. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
-  const { queue, settings } = options;
-  requireWebhookVariables(settings);
+  const { queue, settings, monitor } = options;
+  const [problem] = webhookProblems(settings);
+  if (problem) throw new InputError(problem);
   const log = createLog(queue, options.logLevel);
   const api = KubeApi.load();
   const stop = new AbortController();
@@ -68,6 +72,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     stopping: stop.signal,
     searchable,
   };
+  monitor?.count(context);
   const [worker] = await Promise.all([createTemporalWorker(context, connection), syncSchedules(context)]);
   nudgeJanitors(context);
 
@@ -78,6 +83,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   void new QueueKeeper(context).keep(() => {
     if (ready) return;
     ready = true;
+    monitor?.started(context);
     const members = [...cache.cluster.nodes.values()].filter((node) => isMember(node, settings)).length;
     log.info(
       {
@@ -125,15 +131,6 @@ async function readCluster(api: KubeApi, cache: ClusterCache, signal: AbortSigna
     throw new RebootqError(
       `Cannot read the cluster: ${messageOf(cause)}\nCheck KUBECONFIG, or run \`rebootq doctor\`.`,
       { cause },
-    );
-  }
-}
-
-function requireWebhookVariables({ notify }: Settings): void {
-  for (const [i, { urlEnv }] of notify.entries()) {
-    if (urlEnv === undefined || /^https?:\/\/\S+$/.test(process.env[urlEnv]?.trim() ?? '')) continue;
-    throw new InputError(
-      `notify[${i}].urlEnv names the variable ${urlEnv}, which does not hold an http or https URL.`,
     );
   }
 }

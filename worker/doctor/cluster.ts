@@ -1,0 +1,111 @@
+import type { V1Node, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
+import { KubeApi } from '../../activities/kube/kube-api.js';
+import type { KubeError } from '../../activities/kube/kube-error.js';
+import { pathOf } from '../../activities/kube/paths.js';
+import { rebootPod, type PodSettings } from '../../activities/reboot/pod-manifest.js';
+import { messageOf } from '../../policy/errors.js';
+import { formatSelector } from '../../policy/selector.js';
+import type { Settings } from '../../settings/schema.js';
+import type { Check } from './check.js';
+import { permissionsFor, type Permission } from './permissions.js';
+
+const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+/** All requests go at once, so this bounds the whole check. */
+const timeout = 6000;
+
+/** Checks the cluster, and the second one of `janitors.zombiePods` if there is one. */
+export async function checkClusters(settings: Settings, queue: string): Promise<Check[]> {
+  const all = permissionsFor(settings);
+  const [own, apart] = [all.filter(({ backend }) => !backend), all.filter(({ backend }) => backend)];
+  const { pod } = settings.reboot;
+  const checks = await Promise.all([
+    inCluster('kubernetes', undefined, (api) => [
+      checkPermissions(api, own),
+      checkMembers(api, settings),
+      ...(pod ? [checkAdmission(api, pod, queue)] : []),
+    ]),
+    apart.length > 0
+      ? inCluster('janitors.zombiePods.backend', settings.janitors.zombiePods?.backend, (api) => [
+          checkPermissions(api, apart),
+        ])
+      : [],
+  ]);
+  return checks.flat();
+}
+
+async function inCluster(
+  subject: string,
+  choice: Parameters<typeof KubeApi.load>[0],
+  checks: (api: KubeApi) => Promise<Check | Check[]>[],
+): Promise<Check[]> {
+  try {
+    const api = KubeApi.load(choice);
+    const found = (await Promise.all(checks(api))).flat();
+    return [{ area: 'cluster', subject, result: 'ok', message: `${api.server} answers` }, ...found];
+  } catch (error) {
+    const message = `${messageOf(error)}\nNo permission could be checked there. Check the kubeconfig.`;
+    return [{ area: 'cluster', subject, result: 'failed', message }];
+  }
+}
+
+async function checkPermissions(api: KubeApi, permissions: Permission[]): Promise<Check[]> {
+  const allowed = await Promise.all(permissions.map((permission) => isAllowed(api, permission)));
+  return [...new Set(permissions.map(({ feature }) => feature))].map((subject) => {
+    const needed = permissions.filter(({ feature }) => feature === subject);
+    const missing = permissions.filter(({ feature }, i) => feature === subject && !allowed[i]);
+    return missing.length > 0
+      ? { area: 'permission', subject, result: 'failed', message: `grant the worker: ${inWords(missing)}` }
+      : { area: 'permission', subject, result: 'ok', message: inWords(needed) };
+  });
+}
+
+async function isAllowed(
+  api: KubeApi,
+  { verb, group, namespace, resource: path }: Permission,
+): Promise<boolean> {
+  const [resource, subresource] = path.split('/');
+  const spec = { resourceAttributes: { verb, group, resource, subresource, namespace } };
+  const { status } = await api.create<V1SelfSubjectAccessReview>(REVIEWS, { spec }, { timeout });
+  return status?.allowed ?? false;
+}
+
+/** "get, list nodes; create events in default". */
+function inWords(permissions: Permission[]): string {
+  const verbs = new Map<string, string[]>();
+  for (const { verb, resource, namespace } of permissions) {
+    const object = namespace ? `${resource} in ${namespace}` : resource;
+    verbs.set(object, [...(verbs.get(object) ?? []), verb]);
+  }
+  return [...verbs].map(([object, some]) => `${some.join(', ')} ${object}`).join('; ');
+}
+
+async function checkMembers(api: KubeApi, { nodeSelector }: Settings): Promise<Check> {
+  const check = { area: 'cluster', subject: 'nodeSelector' } as const;
+  const query = { labelSelector: formatSelector(nodeSelector), limit: '1' };
+  try {
+    const list = await api.get<{ items: V1Node[] | null }>(pathOf('nodes'), { query, timeout });
+    const name = list?.items?.[0]?.metadata?.name;
+    return name
+      ? { ...check, result: 'ok', message: `it matches nodes, such as ${name}` }
+      : { ...check, result: 'failed', message: 'it matches no node, so nothing could be queued' };
+  } catch (error) {
+    if ((error as KubeError).code !== 403) throw error;
+    return { ...check, result: 'skipped', message: 'nodes may not be listed' };
+  }
+}
+
+/** A dry run passes through Pod Security, quotas and webhooks, and stores nothing. */
+async function checkAdmission(api: KubeApi, settings: PodSettings, queue: string): Promise<Check> {
+  const check = { area: 'cluster', subject: 'reboot.pod' } as const;
+  const { namespace } = settings;
+  const none = { name: 'doctor', uid: 'none' };
+  const pod = rebootPod(settings, queue, none, { request: 'none', nonce: 'none', bootID: 'none' });
+  try {
+    await api.create(pathOf('pods', { namespace }), pod, { query: { dryRun: 'All' }, timeout });
+    return { ...check, result: 'ok', message: `${namespace} admits the pod; its image was not pulled` };
+  } catch (error) {
+    const { status } = error as Partial<KubeError>;
+    if (!status) throw error;
+    return { ...check, result: 'failed', message: `${namespace} does not admit the pod: ${status.message}` };
+  }
+}

@@ -1,0 +1,66 @@
+import { existsSync, mkdtempSync, rmdirSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf } from '../../policy/errors.js';
+import type { Settings } from '../../settings/schema.js';
+import { isExecutable, onPath } from '../programs/path.js';
+import { webhookProblems } from '../webhook-variables.js';
+import type { Check } from './check.js';
+
+/** Checks what the settings need of this machine. It runs nothing. */
+export function checkHost(settings: Settings): Check[] {
+  const programs = commandsOf(settings).map(([subject, [program = '']]) => ({
+    area: 'command' as const,
+    subject,
+    ...findProgram(program),
+  }));
+  const webhooks = webhookProblems(settings).map((message): Check => ({
+    area: 'environment',
+    subject: 'notify',
+    result: 'failed',
+    message,
+  }));
+  return [...programs, ...(programs.length > 0 ? [checkTemporaryDirectory()] : []), ...webhooks];
+}
+
+function commandsOf({ reboot, boot, gates, hooks, autoAdd }: Settings): [string, string[]][] {
+  return Object.entries({ reboot, boot, gates, hooks, autoAdd }).flatMap(([section, values = {}]) =>
+    Object.entries(values).flatMap(([key, value]): [string, string[]][] =>
+      Array.isArray(value) && (key === 'command' || section === 'hooks')
+        ? [[`${section}.${key}`, value]]
+        : [],
+    ),
+  );
+}
+
+function findProgram(program: string): Pick<Check, 'result' | 'message'> {
+  const failed = (message: string): Pick<Check, 'result' | 'message'> => ({ result: 'failed', message });
+  const isPath = program.includes('/');
+  const [found] = isPath ? [resolve(program)].filter(isExecutable) : onPath(program, process.env);
+  if (found) return { result: 'ok', message: `${found} is executable` };
+  // A whole command line in one string is a common slip, and may hold a password.
+  if (/\s/.test(program))
+    return failed(
+      `there is no program "${program.replace(/\s.*/s, ' …')}". Write each argument as an item of its own.`,
+    );
+  if (/\{(node|address|since)\}/.test(program))
+    return { result: 'skipped', message: `${program} differs from node to node` };
+  if (!isPath) return failed(`there is no executable ${program} on PATH`);
+  return failed(
+    `${resolve(program)} ${existsSync(program) ? 'is not an executable file' : 'does not exist'}`,
+  );
+}
+
+function checkTemporaryDirectory(): Check {
+  const check = { area: 'environment', subject: 'TMPDIR' } as const;
+  try {
+    rmdirSync(mkdtempSync(join(tmpdir(), 'rebootq-')));
+    return { ...check, result: 'ok', message: `commands' output can be kept in ${tmpdir()}` };
+  } catch (error) {
+    return {
+      ...check,
+      result: 'failed',
+      message: `commands need a writable ${tmpdir()}: ${messageOf(error)}`,
+    };
+  }
+}
