@@ -1,0 +1,25 @@
+# Temporal's native module needs glibc, so Alpine will not do.
+ARG BASE=node:22-bookworm-slim
+
+FROM ${BASE} AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+
+FROM ${BASE}
+RUN apt-get update \
+  && apt-get install -y --no-install-recommends ca-certificates ipmitool openssh-client tini \
+  && rm -rf /var/lib/apt/lists/*
+COPY --from=build /app/package.json /app/LICENSE /opt/rebootq/
+COPY --from=build /app/node_modules /opt/rebootq/node_modules
+COPY --from=build /app/dist /opt/rebootq/dist
+RUN ln -s /opt/rebootq/dist/bin/rebootq.js /usr/local/bin/rebootq
+ENV NODE_ENV=production
+# The base image's user `node`, by number so that a kubelet can tell that it is not root.
+USER 1000:1000
+WORKDIR /home/node
+# tini reaps what commands leave behind, and lets SIGTERM end a worker that is still starting.
+ENTRYPOINT ["tini", "--", "rebootq"]
+CMD ["worker", "--config=/etc/rebootq/settings.yaml", "--metrics-address=:9464"]
