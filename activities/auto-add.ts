@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Node } from '../policy/cluster/node.js';
+import { isLeftCordoned } from '../policy/marks/marks.js';
 import { isMember } from '../policy/membership.js';
 import { matches } from '../policy/selector.js';
 import { addUpdate, coolingQuery } from '../workflows/contract/messages.js';
@@ -54,6 +55,8 @@ export async function findAndAdd(
   const passed = new Set([...cooling, ...mirror.open.map(({ node }) => node)]);
   const candidates = [...cache.cluster.nodes.values()]
     .filter((node) => isMember(node, settings) && matches(selector, node.labels) && !passed.has(node.name))
+    // An operator gave up on such a node, and only an operator takes it up again.
+    .filter((node) => !isLeftCordoned(node))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
   const answers = await pLimit(AT_ONCE).map(candidates, needsReboot);
   // Asking hundreds takes a while, and a yes from before a reboot is stale.

@@ -1,3 +1,7 @@
+import { unescape } from 'node:querystring';
+
+const MAX_BODY = 4 * 1024 * 1024;
+
 /**
  * Calls a URL from the settings. A URL may hold a secret, so an error says only what went wrong.
  * A user and password in it become basic authentication, as in curl.
@@ -7,29 +11,42 @@ export async function callUrl(
   { signal, timeout, json }: { signal?: AbortSignal; timeout: number; json?: unknown },
 ): Promise<string> {
   const late = AbortSignal.timeout(timeout);
-  let response: Response;
+  let why: string;
   try {
     const url = new URL(address);
     const headers = new Headers(json === undefined ? {} : { 'Content-Type': 'application/json' });
-    if (url.username) {
-      headers.set('Authorization', `Basic ${btoa(decodeURIComponent(`${url.username}:${url.password}`))}`);
+    if (url.username || url.password) {
+      const credentials = Buffer.from(unescape(`${url.username}:${url.password}`));
+      headers.set('Authorization', `Basic ${credentials.toString('base64')}`);
       url.username = url.password = '';
     }
-    response = await fetch(url, {
+    const response = await fetch(url, {
       headers,
       signal: signal ? AbortSignal.any([signal, late]) : late,
-      ...(json !== undefined && { method: 'POST', body: JSON.stringify(json), redirect: 'error' }),
+      // A POST that is redirected may turn into a GET, whose 200 would hide that nothing was posted.
+      ...(json !== undefined && { method: 'POST', body: JSON.stringify(json), redirect: 'manual' }),
     });
-    const body = await response.text();
-    if (response.ok) return body;
+    const body = await bodyOf(response);
+    if (response.ok && body !== undefined) return body;
+    why = response.ok ? 'its answer is too long' : `it answered ${response.status}`;
   } catch (error) {
     signal?.throwIfAborted();
     const { code } = ((error as Error).cause ?? error) as { code?: unknown };
-    const why = late.aborted
+    why = late.aborted
       ? 'it did not answer in time'
       : `the request failed${typeof code === 'string' ? ` (${code})` : ''}`;
-    // eslint-disable-next-line preserve-caught-error -- the cause would carry the URL into logs
-    throw new Error(why);
   }
-  throw new Error(`it answered ${response.status}`);
+  // With no cause, which would carry the URL into logs.
+  throw new Error(why);
+}
+
+/** Undefined if it is too long. */
+async function bodyOf({ body }: Response): Promise<string | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    if ((size += chunk.length) > MAX_BODY) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }

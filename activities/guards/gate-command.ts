@@ -4,11 +4,14 @@ import { Polled } from './polled.js';
 
 const name = 'gates.command';
 
+/** Outlasts a read of Prometheus. Otherwise two slow gates could each go stale while the other is asked. */
+const YES_HOLDS = 7000;
+
 /** `gates.command`: a node starts only when the command exits 0 for it. */
 export const gateCommandGuard: GuardFactory = (context) => {
   const { command: argv, commandTimeout: timeout } = context.settings.gates;
   if (!argv) return undefined;
-  const polled = new Polled();
+  const polled = new Polled(YES_HOLDS);
   return {
     holdNode: (subject) =>
       polled.answer(subject.node, async () => {

@@ -11,6 +11,7 @@ type Hook = (typeof HOOKS)[number];
 
 /** The hooks that undo cannot hold anything back, so they get a few tries and then a note. */
 const CLEAN_UP_TRIES = 3;
+const SLOW = 1000;
 
 /** `hooks`: the operator's own commands around a reboot. */
 export const hookGuard: GuardFactory = (context) => {
@@ -33,10 +34,11 @@ export const hookGuard: GuardFactory = (context) => {
       timeout: hooks.timeout,
       signal: step.signal,
     };
-    const slow = setTimeout(
-      () => step.waitFor([{ kind: 'Hook', object: name, message: `${name} is running` }]),
-      1000,
-    );
+    const running: Blocker = { kind: 'Hook', object: name, message: `${name} is running` };
+    // While a hook is tried again, why it last failed says more.
+    const slow = setTimeout(() => {
+      if (!step.blockers().some(({ object }) => object === name)) step.waitFor([running]);
+    }, SLOW);
     const result = await runCommand(context, {
       ...command,
       env: { REBOOTQ_HOOK: hook, ...extra.env },

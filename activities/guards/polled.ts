@@ -3,8 +3,6 @@ import type { Blocker } from '../../policy/blocker.js';
 import type { Answer } from './guard.js';
 
 const ASK_EVERY = 4000;
-/** A yes that is older than this starts nothing. */
-const YES_HOLDS = 2000;
 const FORGET_AFTER = 10 * 60_000;
 
 interface Known {
@@ -18,10 +16,13 @@ export class Polled {
   private readonly known = new Map<string, Known>();
   private readonly limit = pLimit(8);
 
+  /** A yes that is older than `yesHolds` starts nothing. */
+  constructor(private readonly yesHolds: number) {}
+
   answer(key: string, ask: () => Promise<Blocker[]>): Answer {
     const now = Date.now();
     const known = this.known.get(key) ?? this.remember(key, now);
-    const stale = now - known.at >= (known.blockers.length > 0 ? ASK_EVERY : YES_HOLDS);
+    const stale = now - known.at >= (known.blockers.length > 0 ? ASK_EVERY : this.yesHolds);
     if (stale) {
       known.asking ??= this.limit(ask).then((blockers) => {
         Object.assign(known, { blockers, at: Date.now(), asking: undefined });
@@ -37,7 +38,7 @@ export class Polled {
   private remember(key: string, now: number): Known {
     for (const [other, { at, asking }] of this.known)
       if (!asking && now - at > FORGET_AFTER) this.known.delete(other);
-    const known = { blockers: [], at: 0 };
+    const known = { blockers: [], at: -Infinity };
     this.known.set(key, known);
     return known;
   }

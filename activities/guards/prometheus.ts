@@ -8,8 +8,11 @@ import { Polled } from './polled.js';
 
 type Gate = NonNullable<Settings['gates']['prometheus']>;
 
+const YES_HOLDS = 2000;
+
 const replySchema = z.object({
   status: z.literal('success'),
+  warnings: z.array(z.string()).default([]),
   data: z.object({
     result: z.array(z.object({ metric: z.object({ alertname: z.string(), alertstate: z.string() }) })),
   }),
@@ -19,7 +22,7 @@ const replySchema = z.object({
 export const prometheusGuard: GuardFactory = ({ settings: { gates } }) => {
   const gate = gates.prometheus;
   if (!gate) return undefined;
-  const polled = new Polled();
+  const polled = new Polled(YES_HOLDS);
   return {
     holdQueue: (waiting) =>
       waiting ? polled.answer('', () => activeAlerts(gate)) : { blockers: [], again: Infinity },
@@ -32,7 +35,11 @@ async function activeAlerts({ url: base, ignore, only, firingOnly }: Gate): Prom
     const url = new URL(base);
     url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/query`;
     url.searchParams.set('query', 'count by (alertname, alertstate) (ALERTS)');
-    const alerts = parseAlerts(await callUrl(url, { timeout: 5000 }))
+    const { data, warnings } = parseReply(await callUrl(url, { timeout: 5000 }));
+    // That is how Thanos says that a store, and so its alerts, is missing from the answer.
+    if (warnings.length > 0) throw new Error('its answer carries warnings, and may lack some alerts');
+    const alerts = data.result
+      .map(({ metric }) => metric)
       .filter(({ alertname }) => !ignore?.test(alertname) && (only?.test(alertname) ?? true))
       .filter(({ alertstate }) => alertstate === 'firing' || !firingOnly)
       .sort((a, b) => a.alertname.localeCompare(b.alertname) || b.alertstate.localeCompare(a.alertstate));
@@ -58,9 +65,9 @@ async function activeAlerts({ url: base, ignore, only, firingOnly }: Gate): Prom
   }
 }
 
-function parseAlerts(body: string): { alertname: string; alertstate: string }[] {
+function parseReply(body: string): z.output<typeof replySchema> {
   try {
-    return replySchema.parse(JSON.parse(body)).data.result.map(({ metric }) => metric);
+    return replySchema.parse(JSON.parse(body));
   } catch (cause) {
     throw new Error('its answer is not that of the Prometheus API', { cause });
   }

@@ -9,9 +9,10 @@ import { callUrl } from '../http.js';
 const TRIES = 3;
 const ZERO_WIDTH_SPACE = '\u200b';
 
-/** Keeps Slack and Mattermost from finding a mention, a link or an image in somebody's reason or message. */
+/** Keeps Slack and Mattermost from finding a mention, a link, an image or a new line in somebody's words. */
 export const chatText = (text: string): string =>
   text
+    .replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')
     .replaceAll('&', '&amp;')
     .replaceAll('<', '&lt;')
     .replaceAll('>', '&gt;')

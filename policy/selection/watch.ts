@@ -24,10 +24,11 @@ export function judgeWatch(
   if (!watch || !node) return canary ? { kind: 'left' } : { kind: 'wait', until: Infinity };
   const soak = settings.canary?.soak ?? 0;
   const watchFor = Math.min(watch.until - since, settings.boot.watchFor);
-  if (!canary && (watchFor === 0 || node.readySince > since + watchFor))
-    return { kind: 'wait', until: Infinity };
+  // A fast reboot leaves no time on the node, so one that is only found afterwards may be of any age.
+  const changedAt = node.ready && node.readySince <= since ? now : node.readySince;
+  if (!canary && (watchFor === 0 || changedAt > since + watchFor)) return { kind: 'wait', until: Infinity };
 
-  const after = roughDuration(Math.max(0, node.readySince - since));
+  const after = roughDuration(Math.max(0, changedAt - since));
   const fell = (how: string): WatchVerdict => ({
     kind: 'fell',
     reason: `${canary ? 'canary ' : ''}${name} ${how} ${after} after it came back`,

@@ -15,7 +15,7 @@ test('with nothing set, or windows that cover the week, it never closes', () => 
   assert.deepEqual(verdict('2026-12-04T12:00Z', [{ start: '00:00', end: '24:00' }]), open(null));
 });
 
-test('a window belongs to the day on which it starts', () => {
+test('case 20: a window belongs to the day on which it starts', () => {
   const friday = oslo('fri', '21:00', '05:00');
   assert.deepEqual(verdict('2026-12-04T00:49+01:00', friday), closed('2026-12-04T21:00+01:00'));
   assert.deepEqual(verdict('2026-12-04T21:00+01:00', friday), open('2026-12-05T05:00+01:00'));
@@ -23,11 +23,15 @@ test('a window belongs to the day on which it starts', () => {
   assert.deepEqual(verdict('2026-12-05T05:00+01:00', friday), closed('2026-12-11T21:00+01:00'));
 });
 
-test('a window follows the local clock through both changes', () => {
+test('case 20: a window follows the local clock through both changes, and ends on the day after', () => {
   const night = oslo('sat', '21:00', '05:00');
   assert.deepEqual(verdict('2026-03-29T00:49+01:00', night), open('2026-03-29T05:00+02:00'));
   assert.deepEqual(verdict('2026-10-25T00:49+02:00', night), open('2026-10-25T05:00+01:00'));
   assert.deepEqual(verdict('2026-10-25T02:30+01:00', night), open('2026-10-25T05:00+01:00'));
+  assert.deepEqual(verdict('2026-10-25T04:59+01:00', night), open('2026-10-25T05:00+01:00'));
+  assert.deepEqual(verdict('2026-10-25T05:00+01:00', night), closed('2026-10-31T21:00+01:00'));
+  assert.deepEqual(verdict('2026-03-29T03:00+02:00', night), open('2026-03-29T05:00+02:00'));
+  assert.deepEqual(verdict('2026-03-29T05:00+02:00', night), closed('2026-04-04T21:00+02:00'));
 });
 
 test('a skipped time is the moment of the change, and a repeated one its first occurrence', () => {
