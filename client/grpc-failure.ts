@@ -1,24 +1,37 @@
-import { isGrpcServiceError } from '@temporalio/client';
+import { isGrpcServiceError, isRetryableError } from '@temporalio/client';
 import { ConnectionError } from './errors.js';
 
 /** The gRPC status codes that are told apart here. */
 export const GRPC = {
+  cancelled: 1,
   deadlineExceeded: 4,
   notFound: 5,
   permissionDenied: 7,
   resourceExhausted: 8,
   failedPrecondition: 9,
-  aborted: 10,
-  unavailable: 14,
   unauthenticated: 16,
 } as const;
 
+type Status = Parameters<typeof isRetryableError>[0];
+
 /** The gRPC status inside an error from Temporal's client, if there is one. */
-export function grpcStatus(error: unknown): { code: number; details: string } | undefined {
+export function grpcStatus(error: unknown): (Omit<Status, 'code'> & { code: number }) | undefined {
   for (let at = error; at instanceof Error; at = at.cause) {
-    if (isGrpcServiceError(at)) return { code: at.code, details: at.details };
+    if (isGrpcServiceError(at)) return at;
   }
   return undefined;
+}
+
+/** Whether a call ran into its deadline. If the server notices first, it cancels the call. */
+export function ranOutOfTime(error: unknown): boolean {
+  const code = grpcStatus(error)?.code;
+  return code === GRPC.deadlineExceeded || code === GRPC.cancelled;
+}
+
+/** Whether the server was busy or away, so that another attempt may get through. */
+export function isPassing(error: unknown): boolean {
+  const status = grpcStatus(error);
+  return status !== undefined && isRetryableError(status);
 }
 
 /** Where a client connects, and whether with TLS, if that is known. */
@@ -57,7 +70,9 @@ function explain(error: unknown, { address, namespace, tls }: Endpoint): string 
   if (code === GRPC.unauthenticated || code === GRPC.permissionDenied) {
     return `Temporal at ${address} refused the credentials for namespace "${namespace}": ${detail}.\nCheck TEMPORAL_API_KEY or the client certificate, and the namespace's name.`;
   }
-  if (code === GRPC.deadlineExceeded) return unreachable('it did not answer in time', CHECK_ADDRESS);
+  if (ranOutOfTime(error)) return unreachable('it did not answer in time', CHECK_ADDRESS);
+  if (code === GRPC.resourceExhausted)
+    return `Temporal at ${address} is too busy: ${detail}.\nTry again, or raise --request-timeout.`;
   if (detail.includes('ECONNREFUSED')) {
     return unreachable(
       'connection refused',

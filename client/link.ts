@@ -4,7 +4,15 @@ import { NamespaceNotFoundError } from '@temporalio/common';
 import { queueWorkflowId } from '../workflows/contract/names.js';
 import { clientOn } from './connection.js';
 import { RebootqError } from './errors.js';
-import { connectionError, GRPC, grpcStatus, namespaceError, type Endpoint } from './grpc-failure.js';
+import {
+  connectionError,
+  GRPC,
+  grpcStatus,
+  isPassing,
+  namespaceError,
+  ranOutOfTime,
+  type Endpoint,
+} from './grpc-failure.js';
 
 export interface CallOptions {
   /** Milliseconds for all attempts together. */
@@ -14,7 +22,6 @@ export interface CallOptions {
   again?: (error: unknown) => boolean;
 }
 
-const BUSY: unknown[] = [GRPC.unavailable, GRPC.resourceExhausted, GRPC.aborted];
 const PAUSE = 200;
 
 /** The line to one queue in Temporal. Every call through it has a deadline. */
@@ -75,7 +82,7 @@ export class Link {
           this.temporal.withDeadline(deadline, request),
         );
       } catch (error) {
-        const passing = BUSY.includes(grpcStatus(error)?.code) || again?.(error);
+        const passing = isPassing(error) || again?.(error);
         if (!passing || Date.now() + 2 * PAUSE > deadline) throw error;
       } finally {
         signal?.removeEventListener('abort', abort);
@@ -89,13 +96,8 @@ export class Link {
     if (error instanceof NamespaceNotFoundError) return namespaceError(error, this.endpoint);
     const status = grpcStatus(error);
     if (!status) return error;
-    const cutOff: number[] = [
-      GRPC.unavailable,
-      GRPC.deadlineExceeded,
-      GRPC.unauthenticated,
-      GRPC.permissionDenied,
-    ];
-    if (cutOff.includes(status.code)) return connectionError(error, this.endpoint);
+    const shutOut = status.code === GRPC.unauthenticated || status.code === GRPC.permissionDenied;
+    if (shutOut || isPassing(error) || ranOutOfTime(error)) return connectionError(error, this.endpoint);
     return new RebootqError(`Temporal at ${this.endpoint.address} refused a request: ${status.details}`, {
       cause: error,
     });

@@ -6,7 +6,7 @@ import { queueFailure } from '../workflows/contract/failures.js';
 import { changesQuery } from '../workflows/contract/messages.js';
 import { FAILURES } from '../workflows/contract/names.js';
 import { ConnectionError, NoWorkerError } from './errors.js';
-import { GRPC, grpcStatus } from './grpc-failure.js';
+import { GRPC, grpcStatus, ranOutOfTime } from './grpc-failure.js';
 import type { Link } from './link.js';
 import { noWorkerError, readPollers } from './workers.js';
 
@@ -113,7 +113,7 @@ export class QueueReader {
   private explain(error: unknown, temporalAnswers: boolean): unknown {
     const { link } = this;
     const status = grpcStatus(error);
-    const silent = status?.code === GRPC.deadlineExceeded && temporalAnswers;
+    const silent = ranOutOfTime(error) && temporalAnswers;
     if (!silent && !isBetweenRuns(error)) return link.explain(error);
     const detail =
       status?.code === GRPC.failedPrecondition && !status.details.includes('no poller')

@@ -5,7 +5,7 @@ import { taskQueueOf } from '../../workflows/contract/names.js';
 import { PLAN_WORKFLOW, planWorkflowId, type Plan, type PlanRequest } from '../../workflows/contract/plan.js';
 import { addSchema } from '../../workflows/contract/schemas.js';
 import { messageOf, RebootqError } from '../errors.js';
-import { GRPC, grpcStatus } from '../grpc-failure.js';
+import { isPassing, ranOutOfTime } from '../grpc-failure.js';
 import type { AddOptions } from './add.js';
 import { checked, type Context } from './context.js';
 import { targetOf, type Nodes } from './target.js';
@@ -67,7 +67,7 @@ export async function plan(
           )
         );
       }
-      if (grpcStatus(error)?.code !== GRPC.deadlineExceeded) throw link.explain(error);
+      if (!ranOutOfTime(error) && !isPassing(error)) throw link.explain(error);
     }
     await reader.read();
   }

@@ -3,7 +3,7 @@ import { ApplicationFailure } from '@temporalio/common';
 import { queueFailure } from '../../workflows/contract/failures.js';
 import { FAILURES } from '../../workflows/contract/names.js';
 import { InputError, messageOf, RebootqError } from '../errors.js';
-import { GRPC, grpcStatus } from '../grpc-failure.js';
+import { isPassing, ranOutOfTime } from '../grpc-failure.js';
 import { isBetweenRuns } from '../queue-reader.js';
 import type { Context } from './context.js';
 
@@ -46,13 +46,7 @@ export async function update<Result>(
       if (refusal instanceof InputError || Date.now() < lapsesAt) throw refusal;
       return undefined;
     }
-    const unanswered: unknown[] = [
-      GRPC.deadlineExceeded,
-      GRPC.unavailable,
-      GRPC.resourceExhausted,
-      GRPC.aborted,
-    ];
-    if (again(error) || unanswered.includes(grpcStatus(error)?.code)) return undefined;
+    if (again(error) || isPassing(error) || ranOutOfTime(error)) return undefined;
     if (!(error instanceof WorkflowUpdateFailedError)) throw link.explain(error);
     throw new RebootqError(`The queue failed the request: ${messageOf(error.cause)}`, { cause: error });
   }

@@ -56,7 +56,8 @@ export async function wait(
 
   const first = await reader.read(options.signal);
   const haltBefore = first.mirror.head.halted?.at;
-  const followed: Followed = 'all' in target ? new Map() : await resolve(link, first.mirror, target);
+  const followed: Followed =
+    'all' in target ? new Map<never, never>() : await resolve(link, first.mirror, target);
   const look = async (reading: Reading): Promise<[Snapshot, WaitResult | undefined]> => {
     const { head } = reading.mirror;
     const queue = viewOfQueue(link.queue, reading);

@@ -268,7 +268,7 @@ scenarios('the CLI', () => {
   );
 
   scenario(
-    'carries out requests that meet the queue while it is being replaced',
+    'carries on while the queue is being replaced, or Temporal is away',
     { nodes: 2 },
     async (s, { w1, w2 }) => {
       await s.startWorker();
@@ -285,9 +285,19 @@ scenarios('the CLI', () => {
       assert.equal((await client.cancel(w1)).entries[0].outcome, 'cancelled');
       assert.equal((await client.recover()).needed, false);
       assert.equal((await client.status()).state, 'paused');
+
+      const proxy = await s.temporalProxy();
+      const waiting = s.spawnCli('wait', '--address', proxy.address);
+      await s.until('the wait has begun', () => waiting.stderr.includes('paused'));
+      await proxy.refuse();
       await terminate();
       await client.resume();
       assert.equal((await client.wait([w2])).ok, true);
+      await s.until('the wait has noticed', () =>
+        waiting.stderr.includes('Still trying. Cannot reach Temporal'),
+      );
+      await proxy.heal();
+      assert.equal((await waiting.exited).stdout, 'Done: 1 rebooted.\n');
       assert.deepEqual(s.witness.reboots, [w2]);
     },
   );
