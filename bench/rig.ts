@@ -1,0 +1,82 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Client } from '@temporalio/client';
+import { connectTemporal } from '../client/connection.js';
+import { Child, REBOOTQ } from '../sandbox/child.js';
+import type { AuditLog } from '../sandbox/control-plane/audit-log.js';
+import type { Sandbox } from '../sandbox/control-plane/sandbox.js';
+import { Fleet, type FleetOptions } from '../sandbox/fleet.js';
+import { writeKubeconfig } from '../sandbox/kube/kubeconfig.js';
+import type { Rules } from '../sandbox/witness/promises.js';
+import { Worker } from '../sandbox/worker.js';
+
+/** A fleet, and the built worker and CLI on it as an operator runs them. */
+export class Rig {
+  private worker: Worker | undefined;
+
+  private constructor(
+    readonly fleet: Fleet,
+    readonly queue: string,
+    readonly env: NodeJS.ProcessEnv,
+    /** The requests of every program that runs with `env`. */
+    readonly audit: AuditLog,
+    readonly temporal: Client,
+  ) {}
+
+  /** `url` is where its programs find the API server, if not directly. */
+  static async start(
+    sandbox: Sandbox,
+    queue: string,
+    options: FleetOptions,
+    url = sandbox.description.apiUrl,
+  ): Promise<Rig> {
+    const address = sandbox.description.temporalAddress;
+    const [fleet, user, temporal] = await Promise.all([
+      Fleet.start(sandbox, options),
+      sandbox.cluster.newUser(),
+      connectTemporal({ connectionOptions: { address }, namespace: 'default' }),
+    ]);
+    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), { ...user.credentials, url });
+    const env = { ...sandbox.environment(), KUBECONFIG, REBOOTQ_QUEUE: queue };
+    return new Rig(fleet, queue, env, user.audit, temporal);
+  }
+
+  get nodes(): string[] {
+    return [...this.fleet.simulator.machines.keys()];
+  }
+
+  /** Every setting but these three is at its default. */
+  async startWorker(slots: number): Promise<Worker> {
+    const { directory, nodeSelector, simulator } = this.fleet;
+    const file = join(directory, 'settings.json');
+    const limits = { maxConcurrent: slots };
+    writeFileSync(
+      file,
+      JSON.stringify({ nodeSelector, reboot: { command: simulator.rebootCommand }, limits }),
+    );
+    this.worker = new Worker(file, { env: this.env });
+    return this.worker.ready();
+  }
+
+  /** Runs the CLI with `-o json`, and times it from the start of its process. */
+  async cli<T>(...args: string[]): Promise<{ json: T; ms: number }> {
+    const began = Date.now();
+    const argv = [process.execPath, REBOOTQ, ...args, '-o', 'json'];
+    const { code, stdout, stderr } = await new Child(argv, { env: this.env }).exited;
+    const ms = Date.now() - began;
+    if (code !== 0) throw new Error(`rebootq ${args.join(' ')} ended with ${code}: ${stderr.slice(-1000)}`);
+    return { json: JSON.parse(stdout) as T, ms };
+  }
+
+  /** A figure from a roll-out that broke a promise would be worthless. */
+  async verify(rules: Rules): Promise<void> {
+    const violations = await this.fleet.violations(rules, this.audit);
+    if (violations.length > 0) throw new Error(`The witness saw promises broken:\n${violations.join('\n')}`);
+  }
+
+  async close({ remove = true } = {}): Promise<void> {
+    await this.worker?.stop();
+    await this.temporal.connection.close();
+    await this.fleet.close({ remove });
+  }
+}
