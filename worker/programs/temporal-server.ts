@@ -58,6 +58,8 @@ export async function startTemporalServer(options: TemporalServerOptions): Promi
       // Partitions spread a task queue over hosts. In one process they only add hops.
       '--dynamic-config-value=matching.numTaskqueueWritePartitions=1',
       '--dynamic-config-value=matching.numTaskqueueReadPartitions=1',
+      // Each shard hands out tasks 20 times a second by default, and this server has only one.
+      '--dynamic-config-value=history.transferProcessorMaxPollRPS=1000',
       ...namespaces.map((name) => `--namespace=${name}`),
       ...args,
     ],
