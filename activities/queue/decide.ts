@@ -2,12 +2,14 @@ import type { Decision } from '../../policy/queue/decision.js';
 import type { WorkerContext } from '../context.js';
 import type { Guards } from '../guards/index.js';
 import { Pacer } from '../pacer.js';
+import { ExplainClock } from './explain-clock.js';
 import { Tidier } from './tidier.js';
 import { Vigil, type Snapshot } from './vigil.js';
 
 /** Makes the activity that waits, on watches alone, until the queue has something to record. */
 export function decider(context: WorkerContext, guards: Guards): (signal: AbortSignal) => Promise<Decision> {
   const tidier = new Tidier(context);
+  const clock = new ExplainClock();
   let pacing = { turn: -1, pacer: new Pacer() };
   let latest: AbortController | undefined;
 
@@ -21,9 +23,10 @@ export function decider(context: WorkerContext, guards: Guards): (signal: AbortS
       const snapshot = await readSnapshot(context);
       const { turn } = snapshot.head;
       if (pacing.turn !== turn) pacing = { turn, pacer: new Pacer() };
+      clock.queueChanged(Date.now());
       return {
         turn,
-        ...(await new Vigil(context, guards, tidier, pacing.pacer, snapshot, own.signal).keep()),
+        ...(await new Vigil(context, guards, tidier, pacing.pacer, clock, snapshot, own.signal).keep()),
       };
     } catch (error) {
       if (cancelled.aborted || !own.signal.aborted) throw error;

@@ -19,11 +19,10 @@ import { KubeError } from '../kube/kube-error.js';
 import { readNode } from '../kube/nodes.js';
 import type { Pacer } from '../pacer.js';
 import { Wakeup } from '../wakeup.js';
+import type { ExplainClock } from './explain-clock.js';
 import { settleStray, strayNodes } from './marks-without-entry.js';
 import type { Tidier } from './tidier.js';
 
-/** Blockers are worked out once the queue has been still for this long, so that they never delay a start. */
-const EXPLAIN_AFTER = 300;
 /** After work that took a millisecond, rest for so many: a large, busy cluster changes without pause. */
 const REST = 5;
 const MAX_LIVE_READS = 20;
@@ -40,7 +39,6 @@ export interface Snapshot {
 export class Vigil {
   private readonly wakeup = new Wakeup();
   private readonly asking = new WeakSet<Promise<void>>();
-  private explainAt = Date.now() + EXPLAIN_AFTER;
   private wakeAt = Infinity;
   /** The last failure of a live read, while the watches seem well. */
   private failure: string | undefined;
@@ -50,6 +48,7 @@ export class Vigil {
     private readonly guards: Guards,
     private readonly tidier: Tidier,
     private readonly pacer: Pacer,
+    private readonly clock: ExplainClock,
     private readonly snapshot: Snapshot,
     private readonly signal: AbortSignal,
   ) {}
@@ -75,9 +74,11 @@ export class Vigil {
 
   /** Nothing is concluded from a cache that has not just been shown to be current. */
   private async act(): Promise<Conclusion | undefined> {
-    const { cache } = this.context;
+    const { cache, api } = this.context;
+    const { signal } = this;
     try {
-      await cache.confirm(this.signal);
+      // The watches may have been heard from just before the server hung, so it is also asked directly.
+      await Promise.all([cache.confirm(signal), api.ping({ signal, timeout: 5000 })]);
       const conclusion = (await this.adopt()) ?? (await this.settle()) ?? this.start();
       this.failure = undefined;
       return conclusion === 'doubtful' ? undefined : conclusion;
@@ -156,12 +157,12 @@ export class Vigil {
     if (due) return { longBlocked: due };
     this.wakeBy(nextAt);
 
-    const explainAt = Math.max(this.explainAt, this.pacer.nextAt);
+    const explainAt = Math.max(this.clock.nextAt, this.pacer.nextAt);
     if (now < explainAt) return void this.wakeBy(explainAt);
     const failure = cache.failure ?? this.failure;
     if (!failure && !cache.live) return undefined;
     const selection = failure ? undefined : select(this.situation(), { explain: true });
-    this.explainAt = Date.now() + Math.max(EXPLAIN_AFTER, (Date.now() - now) * 4 * REST);
+    this.clock.explained(now, Date.now());
     if (selection?.starts.length) return void this.wakeup.ring();
     const queueBlockers = condense(selection?.queueBlockers ?? [clusterBlocker(failure ?? '')]);
     const blockers = selection ? changedBlockers(selection, open) : [];

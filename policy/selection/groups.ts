@@ -34,7 +34,8 @@ function groupCheck(
   { members, cluster, out }: Round,
 ): (labels: Record<string, string>) => Blocker | undefined {
   const sizes = new Map<string, number>();
-  for (const { labels } of members) sizes.set(labels[label] ?? '', (sizes.get(labels[label] ?? '') ?? 0) + 1);
+  for (const { labels } of typeof maxConcurrent === 'object' ? members : [])
+    sizes.set(labels[label] ?? '', (sizes.get(labels[label] ?? '') ?? 0) + 1);
   const named = (value: string): string =>
     value === '' ? `the nodes without ${label}` : `${label}=${value}`;
   // A rebooting node may be absent, or have come back without its labels yet.
@@ -58,7 +59,8 @@ function groupCheck(
   // Thousands of nodes share a few values, and an answer changes only when a node starts.
   const known = new Map<string, { out: number; blocker: Blocker | undefined }>();
   return ({ [label]: value = '' }) => {
-    if (known.get(value)?.out !== out.length) known.set(value, { out: out.length, blocker: blockerFor(value) });
+    if (known.get(value)?.out !== out.length)
+      known.set(value, { out: out.length, blocker: blockerFor(value) });
     return known.get(value)?.blocker;
   };
 }

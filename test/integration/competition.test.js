@@ -78,7 +78,10 @@ scenarios('nodes that compete for a budget', () => {
 
       const { code, stderr } = await s.cli('add', w1);
       assert.equal(code, 0);
-      assert.match(stderr.replace(/\s+/g, ' '), new RegExp(`can never drain: budget ${s.namespace}/db .*Add a replica`));
+      assert.match(
+        stderr.replace(/\s+/g, ' '),
+        new RegExp(`can never drain: budget ${s.namespace}/db .*Add a replica`),
+      );
 
       await s.untilEntry(w1, ({ status, drainAttempts }) => status === 'queued' && drainAttempts === 1);
       assert.equal(await s.isCordoned(w1), false);

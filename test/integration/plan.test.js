@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { scenario, scenarios } from '../harness/index.js';
 
-const rows = ({ nodes }) => nodes.map(({ node, wave, startsAfterSeconds }) => [node, wave, startsAfterSeconds]);
+const rows = ({ nodes }) =>
+  nodes.map(({ node, wave, startsAfterSeconds }) => [node, wave, startsAfterSeconds]);
 
 scenarios('plan', () => {
   scenario(
@@ -34,33 +35,40 @@ scenarios('plan', () => {
     },
   );
 
-  scenario('warns as add does, and learns its durations from a reboot', { nodes: 3 }, async (s, { w1, w2, w3 }) => {
-    const spec = { volumes: [{ name: 'scratch', emptyDir: {} }] };
-    const [client] = await Promise.all([
-      s.client(),
-      s.startWorker(),
-      s.pod('bare', { on: w1 }),
-      s.deployment('huddled', { on: [w1, w1] }),
-      s.deployment('cache', { on: [w1, w2], spec }),
-      s.daemonSet('logs', { spec }),
-    ]);
-    const [{ warnings }] = (await client.plan([w1])).nodes;
-    assert.deepEqual(
-      warnings.map(({ kind, object }) => `${kind} ${object.split(/[/-]/)[1]}`),
-      ['NoController bare', 'AllReplicas huddled', 'EmptyDir cache'],
-    );
-    const { stderr } = await s.cli('add', w1);
-    for (const { message } of warnings) assert.ok(stderr.replace(/\s+/g, ' ').includes(message), stderr);
+  scenario(
+    'warns as add does, and learns its durations from a reboot',
+    { nodes: 3 },
+    async (s, { w1, w2, w3 }) => {
+      const spec = { volumes: [{ name: 'scratch', emptyDir: {} }] };
+      const [client] = await Promise.all([
+        s.client(),
+        s.startWorker(),
+        s.pod('bare', { on: w1 }),
+        s.deployment('huddled', { on: [w1, w1] }),
+        s.deployment('cache', { on: [w1, w2], spec }),
+        s.daemonSet('logs', { spec }),
+      ]);
+      const [{ warnings }] = (await client.plan([w1])).nodes;
+      assert.deepEqual(
+        warnings.map(({ kind, object }) => `${kind} ${object.split(/[/-]/)[1]}`),
+        ['NoController bare', 'AllReplicas huddled', 'EmptyDir cache'],
+      );
+      const { stderr } = await s.cli('add', w1);
+      for (const { message } of warnings) assert.ok(stderr.replace(/\s+/g, ' ').includes(message), stderr);
 
-    await s.untilEntry(w1, 'rebooted');
-    await client.pause();
-    await s.add(w2);
-    await s.add(w3, { priority: 1 });
-    const { learnedFrom, durations, estimatedSeconds, nodes, blockers } = await client.plan();
-    assert.equal(learnedFrom, 1);
-    assert.ok(durations.rebooting >= 0.3 && durations.rebooting < 300);
-    assert.ok(Math.abs(estimatedSeconds - 2 * (durations.draining + durations.rebooting)) < 0.3);
-    assert.deepEqual(nodes.map(({ node }) => node), [w3, w2]);
-    assert.equal(blockers[0].kind, 'Paused');
-  });
+      await s.untilEntry(w1, 'rebooted');
+      await client.pause();
+      await s.add(w2);
+      await s.add(w3, { priority: 1 });
+      const { learnedFrom, durations, estimatedSeconds, nodes, blockers } = await client.plan();
+      assert.equal(learnedFrom, 1);
+      assert.ok(durations.rebooting >= 0.3 && durations.rebooting < 300);
+      assert.ok(Math.abs(estimatedSeconds - 2 * (durations.draining + durations.rebooting)) < 0.3);
+      assert.deepEqual(
+        nodes.map(({ node }) => node),
+        [w3, w2],
+      );
+      assert.equal(blockers[0].kind, 'Paused');
+    },
+  );
 });

@@ -14,23 +14,30 @@ const untilSteered = (s, ...nodes) =>
   });
 
 scenarios('steering', () => {
-  scenario('evicted pods go to nodes that are done, at one patch for each that waits', { nodes: 6 }, async (s) => {
-    const [first, ...rest] = s.nodes;
-    // One app for each pod, so that the scheduler has no reason of its own to choose a node.
-    await Promise.all([s.startWorker(), ...rest.flatMap((on, i) => ['a', 'b'].map((app) => s.deployment(app + i, { on })))]);
-    s.machine(first).next({ dead: true });
-    await s.add(s.nodes);
-    await untilSteered(s, ...rest);
-    await s.until('the first node is down', () => s.witness.reboots.length === 1);
-    await s.machine(first).revive();
-    for (const node of rest) await s.untilEntry(node, 'rebooted');
+  scenario(
+    'evicted pods go to nodes that are done, at one patch for each that waits',
+    { nodes: 6 },
+    async (s) => {
+      const [first, ...rest] = s.nodes;
+      // One app for each pod, so that the scheduler has no reason of its own to choose a node.
+      await Promise.all([
+        s.startWorker(),
+        ...rest.flatMap((on, i) => ['a', 'b'].map((app) => s.deployment(app + i, { on }))),
+      ]);
+      s.machine(first).next({ dead: true });
+      await s.add(s.nodes);
+      await untilSteered(s, ...rest);
+      await s.until('the first node is down', () => s.witness.reboots.length === 1);
+      await s.machine(first).revive();
+      for (const node of rest) await s.untilEntry(node, 'rebooted');
 
-    assert.equal(s.witness.apps.movesPerPod(), 1);
-    await untilSteered(s);
-    const patches = await s.audit.read({ verb: 'patch', resource: 'nodes', code: 200 });
-    const steering = patches.filter(({ body }) => body.spec?.taints && !body.spec.unschedulable);
-    assert.deepEqual(steering.map(({ name }) => name).sort(), rest);
-  });
+      assert.equal(s.witness.apps.movesPerPod(), 1);
+      await untilSteered(s);
+      const patches = await s.audit.read({ verb: 'patch', resource: 'nodes', code: 200 });
+      const steering = patches.filter(({ body }) => body.spec?.taints && !body.spec.unschedulable);
+      assert.deepEqual(steering.map(({ name }) => name).sort(), rest);
+    },
+  );
 
   scenario(
     'the taint comes off a node that is cancelled, skipped or no longer a member, and others’ taints stay',

@@ -29,7 +29,13 @@ const labelled = (label, values) =>
 
 for (const [title, nodes, settings, starts, end] of [
   ['slots are refilled as nodes end', ['a', 'b', 'c'], slots(2), 'a@0 b@0 c@100', 200],
-  ['control-plane nodes go last and alone', ['cp1', 'cp2', 'a', 'b'], slots(4), 'a@0 b@0 cp1@100 cp2@200', 300],
+  [
+    'control-plane nodes go last and alone',
+    ['cp1', 'cp2', 'a', 'b'],
+    slots(4),
+    'a@0 b@0 cp1@100 cp2@200',
+    300,
+  ],
   [
     'one rack is finished before the next',
     labelled('rack', { a: '1', b: '2', c: '1', d: '1' }),
