@@ -29,7 +29,11 @@ function suspected(argument: string): string[] {
  * Blanks, in what a command printed, whatever of its arguments and environment could be a secret.
  * That errs on the side of blanking, since the text goes to logs and workflow histories.
  */
-export function redact(text: string, argv: readonly string[], env: Record<string, string | undefined>): string {
+export function redact(
+  text: string,
+  argv: readonly string[],
+  env: Record<string, string | undefined>,
+): string {
   const args = argv.slice(1);
   const fromEnv = Object.entries(env).flatMap(([name, value = '']) =>
     SECRET_NAME.test(name) && value.length > 3 ? value : [],

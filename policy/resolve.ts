@@ -67,6 +67,7 @@ function problemWith(given: string, candidates: Node[], members: Node[], everyMe
   const names = everyMember.map(({ name }) => name);
   const lower = given.toLowerCase();
   const guess =
-    names.find((name) => name.startsWith(`${lower}.`) || lower.startsWith(`${name}.`)) ?? nearest(lower, names);
+    names.find((name) => name.startsWith(`${lower}.`) || lower.startsWith(`${name}.`)) ??
+    nearest(lower, names);
   return `There is no node ${given}.${guess ? ` Did you mean ${guess}?` : ''}`;
 }

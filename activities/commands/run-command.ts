@@ -127,7 +127,8 @@ function whyNot(error: unknown, [first = '']: readonly string[]): string {
   const { code, syscall = '' } = error as NodeJS.ErrnoException;
   if (!syscall.startsWith('spawn'))
     return syscall ? messageOf(error) : (code ?? 'its arguments are not valid');
-  const hint = program === first ? '' : ' (list the program and each argument separately: no shell splits them)';
+  const hint =
+    program === first ? '' : ' (list the program and each argument separately: no shell splits them)';
   if (code === 'ENOENT') return `there is no program ${program}${hint}`;
   return code === 'EACCES' ? `${program} is not executable` : `${program} failed with ${code}`;
 }

@@ -3,7 +3,11 @@ import { daemonsAmong, type Daemon } from '../../policy/boot/daemons.js';
 import type { Node } from '../../policy/cluster/node.js';
 import { findFence, interruptionOf, ownMark, type Interruption } from '../../policy/drain/attempt.js';
 import { closedBudgetBlockers } from '../../policy/drain/budgets.js';
+import { markOf } from '../../policy/marks/marks.js';
 import { cordonPatch } from '../../policy/marks/patches.js';
+import { isControlPlane, isMember } from '../../policy/membership.js';
+import { holdsSlot } from '../../policy/queue/entry.js';
+import { unreachableLimit } from '../../policy/selection/unreachable.js';
 import { sceneOf, type WorkerContext } from '../context.js';
 import { verdictOf, type Guards } from '../guards/index.js';
 import { patchNode, readNodeView } from '../kube/nodes.js';
@@ -25,7 +29,8 @@ export async function cordon(
   const { api, cache, queue, reader, settings } = context;
   const { attempt, signal } = step;
   const { ticket, grant } = attempt;
-  let prepared = !guards.all.some((guard) => 'beforeDrain' in guard);
+  const hasHook = guards.all.some((guard) => 'beforeDrain' in guard);
+  let prepared = false;
   for (;;) {
     const [view, standing] = await Promise.all([
       readNodeView(api, ticket.node, signal),
@@ -44,9 +49,14 @@ export async function cordon(
     const { node, pods } = view;
     if (!node) continue;
     if (ownMark(node, queue, attempt)?.grant !== grant) {
-      const objection = await objectionTo(context, guards, step, node);
-      if (objection) return objection;
-      if (!prepared) {
+      // A grant may be hours old if no worker was running, so what selection asked is asked again.
+      // Gates are not asked after the hook, which may itself close one, as Ceph's `noout` does.
+      const objection =
+        (await quorumBlocker(context, node, signal)) ??
+        (await unreachableBlocker(context, node)) ??
+        (prepared ? undefined : await guardBlocker(guards, step, node));
+      if (objection) return { kind: 'yielded', why: objection.message };
+      if (hasHook && !prepared) {
         const failure = await guards.pass('beforeDrain', step, node);
         if (failure) return { kind: 'failed', cause: [failure] };
         prepared = true;
@@ -66,22 +76,31 @@ export async function cordon(
   }
 }
 
-/** A grant may be hours old if no worker was running, so windows and gates are asked again. */
-async function objectionTo(
-  context: WorkerContext,
-  guards: Guards,
-  step: Step,
+async function unreachableBlocker(
+  { cache, queue, reader, settings }: WorkerContext,
   node: Node,
-): Promise<Interruption | undefined> {
-  const quorum = await quorumBlocker(context, node, step.signal);
-  if (quorum) return { kind: 'yielded', why: quorum.message };
+): Promise<Blocker | undefined> {
+  const members = [...cache.cluster.nodes.values()].filter((each) => isMember(each, settings));
+  const given = (inProgress: readonly string[]): Blocker | undefined =>
+    unreachableLimit({ members, settings, out: inProgress.map((name) => ({ entry: { node: name } })) }).holds(
+      {
+        node,
+        controlPlane: isControlPlane(node, settings),
+      },
+    );
+  // Marks account for nearly every node in progress, which spares reading the queue.
+  if (!given(members.filter((each) => markOf(each, queue)).map(({ name }) => name))) return undefined;
+  return given((await reader.read()).open.filter(holdsSlot).map((entry) => entry.node));
+}
+
+async function guardBlocker(guards: Guards, step: Step, node: Node): Promise<Blocker | undefined> {
   for (const ask of [() => guards.holdNode(step.subject(node)), () => guards.holdQueue(true)]) {
     let verdict = verdictOf(ask());
     for (; verdict === 'asking'; verdict = verdictOf(ask())) {
       for (const { asking } of ask()) void asking?.then(step.wakeup.ring);
       await step.wakeup.wait(step.signal);
     }
-    if (verdict[0]) return { kind: 'yielded', why: verdict[0].message };
+    if (verdict[0]) return verdict[0];
   }
   return undefined;
 }

@@ -108,7 +108,10 @@ const stillThere = ({ key, stopping }: Pod, { ready }: Node): Blocker => ({
     : 'The drain goes on without it after `drain.skipTerminatingAfter`.',
 });
 
-const refused = ({ key }: Pod, { message, uncertain }: { message: string; uncertain?: boolean }): Blocker => ({
+const refused = (
+  { key }: Pod,
+  { message, uncertain }: { message: string; uncertain?: boolean },
+): Blocker => ({
   kind: 'Eviction',
   object: key,
   message: `the eviction of pod ${key} ${uncertain ? 'got no answer' : 'was refused'}: ${message}`,

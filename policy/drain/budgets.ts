@@ -52,7 +52,9 @@ export function budgetBlocker(budget: Budget, scene: Scene): Blocker {
   if (syncError) return blocker(syncError, 'Mend the budget: Kubernetes cannot work it out.');
   const count = `${healthy} of ${expected} pods ready`;
   const culprit = culpritOf(budget, scene);
-  const state = culprit ? `; ${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}` : '';
+  const state = culprit
+    ? `; ${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}`
+    : '';
   const why = count + state;
   if (neverOpens(budget)) {
     const needs = `it requires ${budget.desired}, so it can never spare one`;

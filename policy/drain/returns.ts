@@ -33,7 +33,8 @@ export class Returns {
           kind: 'ReturningPod',
           object: owner.key,
           message: `the pods of ${name} keep coming back to the cordoned node, and drain.ignorePods does not match them`,
-          remedy: 'Stop them tolerating the cordon, or let them stay through the reboot with `drain.ignorePods`.',
+          remedy:
+            'Stop them tolerating the cordon, or let them stay through the reboot with `drain.ignorePods`.',
         };
       }
       this.left.set(name, left);

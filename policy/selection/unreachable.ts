@@ -1,10 +1,19 @@
 import { resolveAmount } from '../amount.js';
 import { listSome, type Blocker } from '../blocker.js';
 import { isDown } from '../membership.js';
-import type { Limit } from './situation.js';
+import type { Candidate, Round } from './situation.js';
+
+interface UnreachableLimit {
+  queue(): Blocker | undefined;
+  holds(candidate: Omit<Candidate, 'entry'>): Blocker | undefined;
+}
 
 /** Nothing starts while too many members are down. A worker that is down itself may go: a reboot may cure it. */
-export const unreachableLimit: Limit = ({ members, settings, out }) => {
+export function unreachableLimit({
+  members,
+  settings,
+  out,
+}: Pick<Round, 'members' | 'settings'> & { out: readonly { entry: { node: string } }[] }): UnreachableLimit {
   const most = resolveAmount(settings.limits.maxUnreachable, members.length, 0);
   const down = members.filter(isDown).sort((a, b) => (a.name < b.name ? -1 : 1));
 
@@ -15,7 +24,9 @@ export const unreachableLimit: Limit = ({ members, settings, out }) => {
     );
     const [first] = others;
     if (!first || others.length <= most) return undefined;
-    const names = listSome(others.map((node) => (node.ready ? `${node.name} (left cordoned after a failed reboot)` : node.name)));
+    const names = listSome(
+      others.map((node) => (node.ready ? `${node.name} (left cordoned after a failed reboot)` : node.name)),
+    );
     const [is, are] = others.some(({ ready }) => ready) ? ['counts as', 'count as'] : ['is', 'are'];
     return {
       kind: 'Unreachable',
@@ -39,4 +50,4 @@ export const unreachableLimit: Limit = ({ members, settings, out }) => {
       return controlPlane ? blockerApartFrom(node.name) : undefined;
     },
   };
-};
+}

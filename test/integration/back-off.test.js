@@ -4,7 +4,8 @@ import { scenario, scenarios } from '../harness/index.js';
 const HOUR = 3_600_000;
 const STUCK = { behaviour: { stopMs: Infinity } };
 
-const openBudget = (s, name) => s.api.patch(s.path('poddisruptionbudgets', name), { spec: { minAvailable: 0 } });
+const openBudget = (s, name) =>
+  s.api.patch(s.path('poddisruptionbudgets', name), { spec: { minAvailable: 0 } });
 const hold = (s, node, value) => s.patchNode(node, { metadata: { annotations: { 'rebootq/hold': value } } });
 const untilBackOff = (s, node, attempts = 1) =>
   s.untilEntry(node, ({ backoffUntil, drainAttempts }) => backoffUntil && drainAttempts === attempts);
@@ -20,7 +21,10 @@ scenarios('probes, back-offs and pauses', () => {
         s.pod('bystander', { on: w1 }),
       ]);
       await s.add(w1);
-      await s.untilEntry(w1, ({ status, blockers }) => status === 'draining' && /\/db$/.test(blockers[0]?.object));
+      await s.untilEntry(
+        w1,
+        ({ status, blockers }) => status === 'draining' && /\/db$/.test(blockers[0]?.object),
+      );
       await s.until('the probe has said what it waits for', () =>
         s.workers[0].logs.some(({ step, msg }) => step === 'draining' && msg.startsWith('waits: budget')),
       );
@@ -62,7 +66,10 @@ scenarios('probes, back-offs and pauses', () => {
 
   scenario(
     'a blocker found later fails the drain, and its going ends the back-off unless a pod was evicted',
-    { nodes: 3, settings: { limits: { maxConcurrent: 3 }, drain: { backoff: { initial: '1h', max: '1h' } } } },
+    {
+      nodes: 3,
+      settings: { limits: { maxConcurrent: 3 }, drain: { backoff: { initial: '1h', max: '1h' } } },
+    },
     async (s, { w1, w2, w3 }) => {
       const lateHold = s.command(async ({ args: [node] }) => {
         if (node === w3) await hold(s, w3, 'at the last moment');
@@ -108,7 +115,8 @@ scenarios('probes, back-offs and pauses', () => {
     async (s, { w1 }) => {
       await Promise.all([s.startWorker(), s.pod('slow', { on: w1, ...STUCK })]);
       await s.add(w1);
-      const gaveUp = ({ status, note }) => status === 'queued' && /drain failed.*slow is terminating/.test(note);
+      const gaveUp = ({ status, note }) =>
+        status === 'queued' && /drain failed.*slow is terminating/.test(note);
       await s.untilEntry(w1, ({ steps }) => steps.some(gaveUp));
       await s.until('the node was uncordoned', () => s.witness.timeline[1]?.out.length === 0);
 
@@ -119,7 +127,10 @@ scenarios('probes, back-offs and pauses', () => {
 
   scenario(
     'a pause restores a draining node with no back-off, sees a rebooting one home, and starts nothing until resume',
-    { nodes: 3, settings: { limits: { maxConcurrent: 2 }, drain: { backoff: { initial: '1h', max: '1h' } } } },
+    {
+      nodes: 3,
+      settings: { limits: { maxConcurrent: 2 }, drain: { backoff: { initial: '1h', max: '1h' } } },
+    },
     async (s, { w1, w2, w3 }) => {
       await Promise.all([s.startWorker(), s.pod('slow', { on: w1, ...STUCK })]);
       const queue = await s.client();

@@ -33,7 +33,10 @@ scenarios('draining', () => {
         s.startWorker(),
       ]);
       await s.add(w1);
-      await s.untilEntry(w1, ({ blockers }) => blockers.filter(({ message }) => /terminating/.test(message))[2]);
+      await s.untilEntry(
+        w1,
+        ({ blockers }) => blockers.filter(({ message }) => /terminating/.test(message))[2],
+      );
       await s.until('three evictions are in the audit log', async () => (await evictions(s)).length === 3);
       assert.equal(s.witness.commands.length, 0);
 
@@ -76,17 +79,25 @@ scenarios('draining', () => {
         [{ preconditions: { uid: db.metadata.uid } }],
       );
       const deleted = await s.audit.read({ verb: 'delete' });
-      assert.deepEqual(deleted.map(({ name }) => name), [manual.metadata.name]);
+      assert.deepEqual(
+        deleted.map(({ name }) => name),
+        [manual.metadata.name],
+      );
       assert.ok(deleted[0].at <= s.witness.commands[0].at);
     },
   );
 
   scenario(
     'case 6: an owner whose pods tolerate the cordon gets a bounded number of evictions, and is named',
-    { nodes: 2, settings: { limits: { maxConcurrent: 2 }, drain: { backoff: { initial: '1h', max: '1h' } } } },
+    {
+      nodes: 2,
+      settings: { limits: { maxConcurrent: 2 }, drain: { backoff: { initial: '1h', max: '1h' } } },
+    },
     async (s, { w1, w2 }) => {
       // A StatefulSet's pod returns only once the node is empty. The hook holds the command until it has.
-      const hook = s.command(() => s.until('db-0 is back', async () => (await s.podsOn(w2))[0]).then(() => {}));
+      const hook = s.command(() =>
+        s.until('db-0 is back', async () => (await s.podsOn(w2))[0]).then(() => {}),
+      );
       const spec = { tolerations: [{ operator: 'Exists' }] };
       await Promise.all([
         s.startWorker({ hooks: { beforeReboot: hook.argv } }),
@@ -111,7 +122,10 @@ scenarios('draining', () => {
 
   scenario(
     'case 7: on an unreachable node, terminating pods and volumes are given up on after skipTerminatingAfter',
-    { nodes: 2, settings: { limits: { maxConcurrent: 2, maxUnreachable: 1 }, drain: { skipTerminatingAfter: '3s' } } },
+    {
+      nodes: 2,
+      settings: { limits: { maxConcurrent: 2, maxUnreachable: 1 }, drain: { skipTerminatingAfter: '3s' } },
+    },
     async (s, { w1, w2 }) => {
       const [volume] = await Promise.all([
         s.volume('data'),
@@ -162,7 +176,10 @@ scenarios('draining', () => {
         [w2, data2],
       ]) {
         const { blockers } = await s.untilEntry(node, /^Volume/);
-        assert.deepEqual(blockers.map(({ object }) => object), [volume]);
+        assert.deepEqual(
+          blockers.map(({ object }) => object),
+          [volume],
+        );
       }
       assert.equal(s.witness.commands.length, 0);
 

@@ -16,9 +16,13 @@ scenarios('replies to an eviction', () => {
       const pods = ['gone', 'replaced', 'conflicted', 'stale', 'throttled', 'doomed', 'broken'];
       await Promise.all([s.startWorker(), ...pods.map((name) => s.pod(name, { on: w1 }))]);
       const moveAway = (name) => remove(s, name).then(() => s.pod(name, { on: w2, wait: false }));
-      const stale = because('DisruptionBudget', 'The disruption budget is still being processed by the server.', {
-        retryAfterSeconds: 10,
-      });
+      const stale = because(
+        'DisruptionBudget',
+        'The disruption budget is still being processed by the server.',
+        {
+          retryAfterSeconds: 10,
+        },
+      );
       proxy.before(evictionOf('gone'), () => remove(s, 'gone'));
       proxy.before(evictionOf('replaced'), () => moveAway('replaced'));
       proxy.reply(evictionOf('conflicted'), 409, { times: 1 });
@@ -31,7 +35,11 @@ scenarios('replies to an eviction', () => {
       await s.untilEntry(w1, /^Eviction \S+\/broken .*etcd is on fire/);
       await s.until('it is tried again', () => broken.hits > 1);
       broken.remove();
-      const left = await s.untilEntry(w1, ({ blockers }) => blockers.length === 1 && blockers[0].kind === 'Pod' && /doomed/.test(blockers[0].object));
+      const left = await s.untilEntry(
+        w1,
+        ({ blockers }) =>
+          blockers.length === 1 && blockers[0].kind === 'Pod' && /doomed/.test(blockers[0].object),
+      );
       assert.equal(left.status, 'draining');
       await remove(s, 'doomed');
       await s.untilEntry(w1, 'rebooted');
@@ -46,7 +54,9 @@ scenarios('replies to an eviction', () => {
       assert.ok(accepted.at - refused.at >= 2000, 'Retry-After is honoured');
       assert.equal(await s.audit.count({ verb: 'delete' }), 0);
 
-      const requests = proxy.requests.filter(({ url }) => url.includes('/pods/stale')).map(({ method }) => method);
+      const requests = proxy.requests
+        .filter(({ url }) => url.includes('/pods/stale'))
+        .map(({ method }) => method);
       assert.deepEqual(requests, ['POST', 'GET', 'POST', 'GET', 'POST'], 'the UID is read before each retry');
     },
   );
@@ -55,7 +65,10 @@ scenarios('replies to an eviction', () => {
     "a budget's refusal is waited out in a protected namespace, and in another the pod is deleted by UID",
     { nodes: 1, settings: { drain: { protectedNamespaces: 'tier!=scratch' } } },
     async (s, { w1 }) => {
-      const [proxy, scratch] = await Promise.all([s.apiProxy(), s.addNamespace('scratch', { tier: 'scratch' })]);
+      const [proxy, scratch] = await Promise.all([
+        s.apiProxy(),
+        s.addNamespace('scratch', { tier: 'scratch' }),
+      ]);
       const [loose] = await Promise.all([
         s.pod('loose', { on: w1, namespace: scratch, budget: { minAvailable: 1 } }),
         s.pod('guarded', { on: w1, budget: { minAvailable: 0 } }),
@@ -64,7 +77,8 @@ scenarios('replies to an eviction', () => {
       const budget = s.path('poddisruptionbudgets', 'guarded');
       const demand = async (minAvailable) => {
         const { metadata } = await s.api.patch(budget, { spec: { minAvailable } });
-        const isCurrent = async () => (await s.api.get(budget)).status.observedGeneration === metadata.generation;
+        const isCurrent = async () =>
+          (await s.api.get(budget)).status.observedGeneration === metadata.generation;
         await s.until('the budget is worked out', isCurrent);
       };
       proxy.before(evictionOf('guarded'), () => demand(1));

@@ -28,7 +28,7 @@ scenarios('which node goes next', () => {
       assert.equal(s.witness.peak, 0);
 
       await queue.resume();
-      assert.ok((await queue.wait()).ok);
+      for (const node of [w5, w2, w1, w3, w4, cp1]) await s.untilEntry(node, 'rebooted');
       assert.deepEqual(s.witness.reboots, [w5, w2, w1, w3, w4, cp1]);
     },
   );
@@ -54,13 +54,17 @@ scenarios('which node goes next', () => {
       await s.untilEntry(w2, new RegExp(`^Hold ${w2} .*disk swap`));
       await s.untilEntry(w3, /^Hold \S+\/precious /);
       await s.untilEntry(w4, /^BlockingPod \S+\/backup .*app=backup/);
-      assert.deepEqual([w1, w2, w3, w4].filter((node) => s.witness.wasOut(node)), []);
+      assert.deepEqual(
+        [w1, w2, w3, w4].filter((node) => s.witness.wasOut(node)),
+        [],
+      );
 
       const release = { metadata: { annotations: { [HOLD]: null } } };
       s.setPods('batch', { exit: 0 });
       s.setPods('backup', { exit: 0 });
       await Promise.all([s.patchNode(w2, release), s.api.patch(s.path('pods', 'precious'), release)]);
-      for (const node of [w1, w2, w3, w4]) assert.equal((await s.untilEntry(node, 'rebooted')).drainAttempts, 0);
+      for (const node of [w1, w2, w3, w4])
+        assert.equal((await s.untilEntry(node, 'rebooted')).drainAttempts, 0);
     },
   );
 
@@ -132,7 +136,9 @@ scenarios('which node goes next', () => {
     },
     async (s, { sick1, sick2, sick3, outsider, well }) => {
       await s.patchNode(outsider, { metadata: { labels: { 'sandbox/member': null } } });
-      await Promise.all([sick1, sick2, sick3, outsider].map((n) => s.machine(n).set({ dead: true }).fallOver()));
+      await Promise.all(
+        [sick1, sick2, sick3, outsider].map((n) => s.machine(n).set({ dead: true }).fallOver()),
+      );
       await s.startWorker();
       await s.add(well, sick1);
       await s.untilEntry(sick1, 'rebooting');
@@ -146,6 +152,26 @@ scenarios('which node goes next', () => {
       await s.machine(sick2).recover();
       await s.untilEntry(well, 'rebooted');
       assert.equal((await s.entry(sick1)).status, 'rebooting');
+    },
+  );
+
+  scenario(
+    'a node that was given a slot is not cordoned if another has gone down since',
+    { nodes: 3 },
+    async (s, { w1, w2, w3 }) => {
+      const proxy = await s.apiProxy();
+      await s.startWorker();
+      const fall = async () => {
+        await s.machine(w3).fallOver();
+        await s.untilEntry(w2, /^Unreachable/);
+      };
+      proxy.before(new RegExp(`^GET /api/v1/pods\\?.*${w1}`), () => s.once('fall', fall), {
+        times: Infinity,
+      });
+      await s.add(w1, w2);
+      const { drainAttempts } = await s.untilEntry(w1, ({ steps }) => /is not Ready/.test(steps.at(-1).note));
+      assert.equal(drainAttempts, 0);
+      assert.equal(s.witness.peak, 0);
     },
   );
 

@@ -42,8 +42,20 @@ describe('why a budget is closed', () => {
       '1 of 2 pods ready; web-2 has no node: 0/3 nodes are available',
       /is Ready/,
     ],
-    ['no spare replica', { expected: 1 }, [], '1 of 1 pods ready; it requires 1, so it can never spare one', /Add a replica/],
-    ['a status that cannot be worked out', { syncError: 'no controller' }, [], 'no controller', /Mend the budget/],
+    [
+      'no spare replica',
+      { expected: 1 },
+      [],
+      '1 of 1 pods ready; it requires 1, so it can never spare one',
+      /Add a replica/,
+    ],
+    [
+      'a status that cannot be worked out',
+      { syncError: 'no controller' },
+      [],
+      'no controller',
+      /Mend the budget/,
+    ],
   ]) {
     test(what, () => {
       const blocker = budgetBlocker(budget(fields), scene({ pods }));
@@ -59,12 +71,27 @@ describe('the end of a back-off', () => {
   const leftCordoned = { unschedulable: true, annotations: { 'rebootq/left-cordoned': 'why' } };
 
   for (const [kind, object, blocked, cleared] of [
-    ['DisruptionBudget', 'shop/web', { pods: [pod()], budgets: [budget()] }, { pods: [pod()], budgets: [budget({ allowed: 1 })] }],
-    ['Job', 'shop/web-0', { pods: [pod({ kind: 'Job' })] }, { pods: [pod({ kind: 'Job', phase: 'Succeeded' })] }],
+    [
+      'DisruptionBudget',
+      'shop/web',
+      { pods: [pod()], budgets: [budget()] },
+      { pods: [pod()], budgets: [budget({ allowed: 1 })] },
+    ],
+    [
+      'Job',
+      'shop/web-0',
+      { pods: [pod({ kind: 'Job' })] },
+      { pods: [pod({ kind: 'Job', phase: 'Succeeded' })] },
+    ],
     ['Hold', 'w1', { node: { annotations: { 'rebootq/hold': '' } } }, {}],
     ['Eviction', 'shop/web-0', { pods: [pod()] }, {}],
     ['Volume', 'disk', { node: { volumesInUse: ['disk'] } }, {}],
-    ['Unreachable', 'cp2', { nodes: [node({ name: 'cp2', ...leftCordoned })] }, { nodes: [node({ name: 'cp2' })] }],
+    [
+      'Unreachable',
+      'cp2',
+      { nodes: [node({ name: 'cp2', ...leftCordoned })] },
+      { nodes: [node({ name: 'cp2' })] },
+    ],
   ]) {
     test(`comes early when a ${kind} blocker clears, unless a pod was evicted`, () => {
       const cause = [{ kind, object }];

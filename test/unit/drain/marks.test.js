@@ -2,12 +2,28 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { findFence, interruptionOf } from '../../../dist/policy/drain/attempt.js';
 import { isLeftCordoned, markOf } from '../../../dist/policy/marks/marks.js';
-import { cordonPatch, excludePatch, fencePatch, leaveCordonedPatch, restorePatch, tidyPatch } from '../../../dist/policy/marks/patches.js';
+import {
+  cordonPatch,
+  excludePatch,
+  fencePatch,
+  leaveCordonedPatch,
+  restorePatch,
+  tidyPatch,
+} from '../../../dist/policy/marks/patches.js';
 import { node, NOW, patched, pod, scene, TICKET } from './objects.js';
 
 const SCALE_DOWN = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
-const FENCE = { request: 'r1', retry: 0, run: 0, nonce: 'n', since: NOW, bootID: 'first', readiness: '', daemons: {} };
+const FENCE = {
+  request: 'r1',
+  retry: 0,
+  run: 0,
+  nonce: 'n',
+  since: NOW,
+  bootID: 'first',
+  readiness: '',
+  daemons: {},
+};
 const theirTaint = { key: 'example.com/gpu', effect: 'NoSchedule' };
 const steering = (value) => ({ key: 'rebootq/waiting', value, effect: 'PreferNoSchedule' });
 

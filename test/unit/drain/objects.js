@@ -7,7 +7,14 @@ import { parseSettings } from '../../../dist/settings/load.js';
 
 export const NOW = 1_000_000_000;
 
-export const TICKET = { node: 'w1', uid: 'uid-w1', bootID: 'first', request: 'r1', reason: '', requestedBy: '' };
+export const TICKET = {
+  node: 'w1',
+  uid: 'uid-w1',
+  bootID: 'first',
+  request: 'r1',
+  reason: '',
+  requestedBy: '',
+};
 
 export const settingsOf = (given) => parseSettings({ reboot: { command: ['reboot'] }, ...given });
 
@@ -20,11 +27,20 @@ export function node({ name = 'w1', ...fields } = {}) {
 export function pod({ name = 'web-0', namespace = 'shop', kind, ...fields } = {}) {
   const metadata = { name, namespace, uid: name, labels: { app: 'web' } };
   const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
-  return { ...toPod({ metadata, spec: { nodeName: 'w1' }, status }), owner: kind && { kind, name: 'web' }, ...fields };
+  return {
+    ...toPod({ metadata, spec: { nodeName: 'w1' }, status }),
+    owner: kind && { kind, name: 'web' },
+    ...fields,
+  };
 }
 
 /** By default over the app `web`, and closed: one of its two pods is unhealthy. */
-export function budget({ name = 'web', namespace = 'shop', spec = { selector: { matchLabels: { app: 'web' } } }, ...fields } = {}) {
+export function budget({
+  name = 'web',
+  namespace = 'shop',
+  spec = { selector: { matchLabels: { app: 'web' } } },
+  ...fields
+} = {}) {
   const status = { disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 2 };
   return { ...toBudget({ metadata: { name, namespace }, spec, status }), ...fields };
 }

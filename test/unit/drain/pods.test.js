@@ -28,9 +28,15 @@ describe("a pod's treatment", () => {
     ["an unprotected Job's pod", job, { protectedJobPods: 'app=db' }, 'evict'],
     ["a Job's pod, with none protected", job, { protectedJobPods: false }, 'evict'],
     ["a Job's terminating pod", { ...job, terminatingSince: NOW }, {}, 'await'],
-    ['a pod that only bears the label of a reboot pod', { labels: { 'rebootq/reboot-pod': '' } }, {}, 'evict'],
+    [
+      'a pod that only bears the label of a reboot pod',
+      { labels: { 'rebootq/reboot-pod': '' } },
+      {},
+      'evict',
+    ],
   ]) {
-    test(`${what}: ${expected}`, () => assert.equal(treatmentOf(pod(fields), settingsOf({ drain })), expected));
+    test(`${what}: ${expected}`, () =>
+      assert.equal(treatmentOf(pod(fields), settingsOf({ drain })), expected));
   }
 });
 
@@ -57,7 +63,12 @@ describe('a refused eviction', () => {
     ['a load balancer does not know the path', 404, undefined, 'other'],
     ['a conflict', 409, {}, 'conflict'],
     ['a closed budget', 429, cause('DisruptionBudget', 'needs 2 healthy pods'), 'budget'],
-    ['a budget with a retry hint', 429, cause('DisruptionBudget', '', { retryAfterSeconds: 10 }), 'staleBudget'],
+    [
+      'a budget with a retry hint',
+      429,
+      cause('DisruptionBudget', '', { retryAfterSeconds: 10 }),
+      'staleBudget',
+    ],
     ['a budget in the works', 429, cause('DisruptionBudget', 'is still being processed'), 'staleBudget'],
     ['throttling', 429, { details: { retryAfterSeconds: 1 } }, 'other'],
     ['a webhook that speaks as a budget', 429, { ...webhook, ...cause('DisruptionBudget') }, 'other'],
@@ -91,7 +102,10 @@ describe('what blocks a node', () => {
   ]) {
     test(what, () => {
       const blockers = nodeBlockers(node(given.node), [pod(given.pod)], scene(given));
-      assert.deepEqual(blockers.map(({ kind, object }) => `${kind} ${object}`), expected);
+      assert.deepEqual(
+        blockers.map(({ kind, object }) => `${kind} ${object}`),
+        expected,
+      );
     });
   }
 });
@@ -120,7 +134,11 @@ test('volumes are waited for unless they are, or could be, those of pods that st
 
 describe('pods that return to the cordoned node', () => {
   const replica = (i) =>
-    pod({ name: `web-${i}`, owner: { kind: 'ReplicaSet', name: 'web-5d9' }, labels: { 'pod-template-hash': '5d9' } });
+    pod({
+      name: `web-${i}`,
+      owner: { kind: 'ReplicaSet', name: 'web-5d9' },
+      labels: { 'pod-template-hash': '5d9' },
+    });
 
   test('their owner may send two more than it had, and is then named as a Deployment', () => {
     const returns = new Returns();

@@ -4,20 +4,36 @@ import { commandLine } from '../../../dist/policy/command-line.js';
 import { redact } from '../../../dist/policy/redact.js';
 
 describe('a command line', () => {
-  const subject = { node: 'w1', addresses: ['10.0.0.1', 'w1.example.com'], reason: '', since: 1_700_000_000_999 };
+  const subject = {
+    node: 'w1',
+    addresses: ['10.0.0.1', 'w1.example.com'],
+    reason: '',
+    since: 1_700_000_000_999,
+  };
   const appendSince = true;
   for (const [what, argv, expected, { appendSince: since, ...fields } = {}] of [
     ['gets the name appended', ['reboot', '-f'], ['reboot', '-f', 'w1']],
     ['and the time, for a boot check', ['check'], ['check', 'w1', '1700000000'], { appendSince }],
     ['gets nothing appended if it has a placeholder', ['check', '{node}'], ['check', 'w1'], { appendSince }],
-    ['has each placeholder filled in', ['{node}.sh', '{address}/{node}/{since}'], ['w1.sh', '10.0.0.1/w1/1700000000']],
+    [
+      'has each placeholder filled in',
+      ['{node}.sh', '{address}/{node}/{since}'],
+      ['w1.sh', '10.0.0.1/w1/1700000000'],
+    ],
     ['keeps other braces', ['jq', '{name}', '{Node}'], ['jq', '{name}', '{Node}', 'w1']],
     ['has the name for a node with no address', ['ssh', '{address}'], ['ssh', 'w1'], { addresses: [] }],
     ['takes an IPv6 address', ['ssh', '{address}'], ['ssh', '::1'], { addresses: ['::1'] }],
-    ['passes over what is no address', ['ssh', '{address}'], ['ssh', 'b'], { addresses: ['-v', 'a b', '$&', 'b'] }],
+    [
+      'passes over what is no address',
+      ['ssh', '{address}'],
+      ['ssh', 'b'],
+      { addresses: ['-v', 'a b', '$&', 'b'] },
+    ],
     ['has no time before the entry is rebooting', ['hook', '{since}'], ['hook', ''], { since: undefined }],
   ])
-    test(what, () => assert.deepEqual(commandLine(argv, { ...subject, ...fields }, { appendSince: since }), expected));
+    test(what, () =>
+      assert.deepEqual(commandLine(argv, { ...subject, ...fields }, { appendSince: since }), expected),
+    );
 });
 
 describe("a secret in a command's output is blanked", () => {
@@ -39,6 +55,9 @@ describe("a secret in a command's output is blanked", () => {
 
   test('and the words of an ordinary error are not', () => {
     const said = 'sudo: systemctl: Failed to reboot 10.0.0.1 in /home/ops';
-    assert.equal(redact(said, ['ssh', 'ops@{address}', 'sudo', 'systemctl', 'reboot'], { HOME: '/home/ops' }), said);
+    assert.equal(
+      redact(said, ['ssh', 'ops@{address}', 'sudo', 'systemctl', 'reboot'], { HOME: '/home/ops' }),
+      said,
+    );
   });
 });

@@ -13,8 +13,20 @@ for (const [what, before, found, boot, expected] of [
   ['not Ready with a new boot ID', 'first', node({ ready: false, bootID: 'second' }), {}, /has booted/],
   ['absent', 'first', undefined, {}, /register again/],
   ['Ready with the old boot ID, though there is a boot check', 'first', node(), { command }, /unchanged/],
-  ['Ready with the old boot ID, which is not to change', 'first', node(), { command, newBootID: false }, /^up$/],
-  ['not Ready, whatever the boot check says', 'first', node({ ready: false }), { command, newBootID: false }, /down/],
+  [
+    'Ready with the old boot ID, which is not to change',
+    'first',
+    node(),
+    { command, newBootID: false },
+    /^up$/,
+  ],
+  [
+    'not Ready, whatever the boot check says',
+    'first',
+    node({ ready: false }),
+    { command, newBootID: false },
+    /down/,
+  ],
   ['Ready and never had a boot ID, with a boot check', '', node({ bootID: '' }), { command }, /^up$/],
 ]) {
   test(`after the command, a node that is ${what}`, () => {

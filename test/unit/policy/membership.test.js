@@ -13,15 +13,23 @@ test('a control-plane node has either role label, unless controlPlaneSelector sa
     ['node-role.kubernetes.io/master', 'etcd', false],
     ['etcd', 'etcd', true],
   ])
-    assert.equal(isControlPlane(node({ labels: { [label]: '' } }), settingsOf({ controlPlaneSelector })), expected, label);
+    assert.equal(
+      isControlPlane(node({ labels: { [label]: '' } }), settingsOf({ controlPlaneSelector })),
+      expected,
+      label,
+    );
 });
 
 test('a control-plane node is held by another that is down or left cordoned, and not by itself', () => {
-  const down = (fields) => controlPlaneDown('cp1', [node({ name: 'cp1', ready: false }), node({ name: 'cp2', ...fields })]);
+  const down = (fields) =>
+    controlPlaneDown('cp1', [node({ name: 'cp1', ready: false }), node({ name: 'cp2', ...fields })]);
   assert.equal(down({}), undefined);
   assert.equal(down({ unschedulable: true }), undefined);
   assert.match(down({ ready: false }).message, /cp2, is not Ready/);
-  assert.match(down({ unschedulable: true, annotations: { 'rebootq/left-cordoned': '' } }).remedy, /Uncordon cp2/);
+  assert.match(
+    down({ unschedulable: true, annotations: { 'rebootq/left-cordoned': '' } }).remedy,
+    /Uncordon cp2/,
+  );
 });
 
 describe('whether an entry still needs its reboot', () => {
@@ -75,7 +83,10 @@ describe('the nodes that a request names', () => {
     ['a selector of nothing but a comma', { selector: ',' }, /selector/],
   ]) {
     test(`${what} refuses the request`, () =>
-      assert.throws(() => resolve(naming), (error) => error instanceof InputError && (assert.match(error.message, message), true)));
+      assert.throws(
+        () => resolve(naming),
+        (error) => error instanceof InputError && (assert.match(error.message, message), true),
+      ));
   }
 
   test('unknown names can be passed over', () => {
