@@ -1,0 +1,144 @@
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { scenario } from '../harness/index.js';
+import {
+  DIES,
+  eventsOf,
+  HELD,
+  patientScenarios,
+  runOf,
+  stall,
+  unhold,
+  untilDown,
+  untilNoSlot,
+  untilRebootedOnce,
+  untilStalled,
+  workflowOf,
+} from './interventions.js';
+
+/** Sends signals of so many bytes, which are ignored, until the workflow has continued as new. */
+async function age(s, node, { bytes, atOnce }) {
+  const client = await s.temporalClient();
+  const { workflowId, runId } = await runOf(s, node);
+  const run = client.workflow.getHandle(workflowId, runId);
+  const current = await workflowOf(s, node);
+  for (let round = 0; round < 100 && (await run.describe()).status.name === 'RUNNING'; round++) {
+    await Promise.all(Array.from({ length: atOnce }, () => current.signal('filler', randomBytes(bytes))));
+    // A query is answered only once the signals have been handled.
+    await current.query(node ? 'record' : 'wasReset');
+  }
+  assert.equal((await run.describe()).status.name, 'CONTINUED_AS_NEW');
+}
+
+const BY_SIZE = { bytes: 400_000, atOnce: 1 };
+const BY_LENGTH = { bytes: 1, atOnce: 50 };
+
+patientScenarios('a worker restarted with other settings', () => {
+  scenario(
+    'applies its limits and its drain timeout to the entries that are open',
+    { nodes: 2, settings: { drain: { backoff: { initial: '1h', max: '1h' } } } },
+    async (s, { w1, w2 }) => {
+      const [worker] = await Promise.all([s.startWorker(), stall(s, w1)]);
+      s.machine(w2).set({ dead: true });
+      await s.add(w1, w2);
+      await untilStalled(s, w1);
+      await untilNoSlot(s, w2);
+
+      await worker.stop();
+      const second = await s.startWorker({ limits: { maxConcurrent: 2 } });
+      await untilDown(s, w2);
+      assert.equal((await s.entry(w1)).status, 'draining');
+
+      await second.stop();
+      await s.startWorker({ limits: { maxConcurrent: 2 }, drain: { timeout: '1s' } });
+      const failed = await s.untilEntry(w1, 'queued');
+      assert.equal(failed.drainAttempts, 1);
+      assert.equal(await s.isCordoned(w1), false);
+    },
+  );
+
+  scenario(
+    'does not call a node overdue that came back while no worker was running',
+    { nodes: { w1: DIES, w2: {} } },
+    async (s, { w1, w2 }) => {
+      const worker = await s.startWorker({ boot: { timeout: '10s' } });
+      await s.add(w1, w2);
+      await untilDown(s, w1);
+      await worker.stop();
+      await s.machine(w1).revive();
+      await s.until('boot.timeout has passed', async () =>
+        (await eventsOf(s, w1)).some((event) => event.timerFiredEventAttributes),
+      );
+      // The outage outlasts the timeout by more than a busy worker's delay.
+      await sleep(3000);
+
+      await s.startWorker({ boot: { timeout: '1h' } });
+      await untilRebootedOnce(s, w1);
+      assert.equal((await (await s.client()).status()).state, 'running');
+      await untilRebootedOnce(s, w2);
+    },
+  );
+});
+
+patientScenarios('a long history', () => {
+  scenario(
+    'is continued as new by a queue, which loses none of the requests that race it',
+    { nodes: 6, settings: { limits: { maxConcurrent: 3 } } },
+    async (s) => {
+      await s.startWorker();
+      const client = await s.client();
+      await client.pause({ reason: 'for years' });
+      const [first, ...rest] = s.nodes;
+      await s.add(first);
+
+      let aged = false;
+      const indexes = [];
+      const addAndCancel = async (node) => {
+        for (;;) {
+          const { added } = await s.add(node);
+          assert.equal(added.length, 1);
+          indexes.push(added[0].index);
+          if (aged) return;
+          await (await workflowOf(s)).signal('cancel', { target: { nodes: [node] } });
+        }
+      };
+      await Promise.all([
+        age(s, undefined, BY_SIZE).then(() => (aged = true)),
+        ...rest.slice(0, 2).map(addAndCancel),
+      ]);
+      assert.deepEqual(
+        indexes.toSorted((a, b) => a - b),
+        indexes.map((_, i) => i + 2),
+      );
+      assert.equal((await client.status()).reason, 'for years');
+      await s.add(rest.slice(2));
+      await client.resume();
+      await untilRebootedOnce(s, ...s.nodes);
+    },
+  );
+
+  scenario(
+    'is continued as new by an entry that is blocked and by one that is down, and their stories go on',
+    { nodes: { w1: HELD, w2: DIES, w3: {} }, settings: { limits: { maxUnreachable: 1 } } },
+    async (s, { w1, w2, w3 }) => {
+      await s.startWorker();
+      await s.add(w1, w2, w3);
+      await s.untilEntry(w1, /hold/);
+      await untilDown(s, w2);
+      await Promise.all([age(s, w1, BY_SIZE), age(s, w2, BY_LENGTH)]);
+      await untilDown(s, w2);
+      await untilNoSlot(s, w3);
+
+      await Promise.all([unhold(s, w1), s.machine(w2).revive()]);
+      await untilRebootedOnce(s, w2, w1, w3);
+      for (const node of [w1, w2]) {
+        const { steps } = await s.entry(node);
+        assert.deepEqual(
+          steps.map(({ status }) => status),
+          ['queued', 'draining', 'rebooting', 'dequeued'],
+        );
+      }
+    },
+  );
+});
