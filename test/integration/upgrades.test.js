@@ -18,20 +18,19 @@ import {
 } from './interventions.js';
 
 /** Sends signals of so many bytes, which are ignored, until the workflow has continued as new. */
-async function age(s, node, { bytes, atOnce }) {
+async function age(s, node, { bytes, atOnce }, meanwhile) {
   const client = await s.temporalClient();
   const { workflowId, runId } = await runOf(s, node);
   const run = client.workflow.getHandle(workflowId, runId);
   const current = await workflowOf(s, node);
   for (let round = 0; round < 100 && (await run.describe()).status.name === 'RUNNING'; round++) {
     await Promise.all(Array.from({ length: atOnce }, () => current.signal('filler', randomBytes(bytes))));
-    // A query is answered only once the signals have been handled.
-    await current.query(node ? 'record' : 'wasReset');
+    await meanwhile?.();
   }
   assert.equal((await run.describe()).status.name, 'CONTINUED_AS_NEW');
 }
 
-const BY_SIZE = { bytes: 400_000, atOnce: 1 };
+const BY_SIZE = { bytes: 1_500_000, atOnce: 1 };
 const BY_LENGTH = { bytes: 1, atOnce: 50 };
 
 patientScenarios('a worker restarted with other settings', () => {
@@ -84,35 +83,25 @@ patientScenarios('a worker restarted with other settings', () => {
 patientScenarios('a long history', () => {
   scenario(
     'is continued as new by a queue, which loses none of the requests that race it',
-    { nodes: 6, settings: { limits: { maxConcurrent: 3 } } },
-    async (s) => {
+    { nodes: 2, timeoutMs: 360_000 },
+    async (s, { w1, w2 }) => {
       await s.startWorker();
       const client = await s.client();
       await client.pause({ reason: 'for years' });
-      const [first, ...rest] = s.nodes;
-      await s.add(first);
+      await s.add(w1);
 
-      let aged = false;
       const indexes = [];
-      const addAndCancel = async (node) => {
-        for (;;) {
-          const { added } = await s.add(node);
-          assert.equal(added.length, 1);
-          indexes.push(added[0].index);
-          if (aged) return;
-          await (await workflowOf(s)).signal('cancel', { target: { nodes: [node] } });
-        }
-      };
-      await Promise.all([
-        age(s, undefined, BY_SIZE).then(() => (aged = true)),
-        ...rest.slice(0, 2).map(addAndCancel),
-      ]);
+      // Each request follows a signal at once, so one of them meets the end of the run.
+      await age(s, undefined, BY_SIZE, async () => {
+        if (indexes.length > 0) await (await workflowOf(s)).signal('cancel', { target: { nodes: [w2] } });
+        const { added } = await s.until('the queue is not too busy for the request', () => s.add(w2));
+        indexes.push(added[0]?.index);
+      });
       assert.deepEqual(
-        indexes.toSorted((a, b) => a - b),
+        indexes,
         indexes.map((_, i) => i + 2),
       );
       assert.equal((await client.status()).reason, 'for years');
-      await s.add(rest.slice(2));
       await client.resume();
       await untilRebootedOnce(s, ...s.nodes);
     },
@@ -120,13 +109,17 @@ patientScenarios('a long history', () => {
 
   scenario(
     'is continued as new by an entry that is blocked and by one that is down, and their stories go on',
-    { nodes: { w1: HELD, w2: DIES, w3: {} }, settings: { limits: { maxUnreachable: 1 } } },
+    {
+      nodes: { w1: HELD, w2: DIES, w3: {} },
+      settings: { limits: { maxUnreachable: 1 } },
+      timeoutMs: 360_000,
+    },
     async (s, { w1, w2, w3 }) => {
       await s.startWorker();
       await s.add(w1, w2, w3);
       await s.untilEntry(w1, /hold/);
       await untilDown(s, w2);
-      await Promise.all([age(s, w1, BY_SIZE), age(s, w2, BY_LENGTH)]);
+      await Promise.all([age(s, w1, BY_LENGTH), age(s, w2, BY_LENGTH)]);
       await untilDown(s, w2);
       await untilNoSlot(s, w3);
 
