@@ -1,0 +1,149 @@
+// Records a history of each workflow type into histories/, for replay.test.js. Run it after `npm run build`.
+import assert from 'node:assert/strict';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir, hostname, tmpdir } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { historyToJSON } from '@temporalio/common/lib/proto-utils';
+import { Sandbox } from '../../dist/sandbox/control-plane/sandbox.js';
+import { exitOnSignals } from '../../dist/sandbox/signals.js';
+import { Fixture } from '../harness/fixture.js';
+import { DIES, HELD, runOf, stall, untilStalled, workflowOf } from '../integration/interventions.js';
+
+const directory = new URL('histories/', import.meta.url);
+
+const NODES = {
+  rebooted: {},
+  'cancelled-queued': HELD,
+  'cancelled-draining': {},
+  'probe-failed': {},
+  'command-retried': {},
+  'overdue-retried': DIES,
+  'overdue-abandoned': DIES,
+  'after-terminate': DIES,
+};
+
+/** Takes each entry along the path that its node is named for. */
+async function rollOut(s) {
+  const [client] = await Promise.all([
+    s.client(),
+    s.startWorker(),
+    stall(s, s.names['cancelled-draining']),
+    s.deployment('db', { on: 'probe-failed', budget: { minAvailable: 1 } }),
+  ]);
+  const add = async (node, wanted) => {
+    await client.resume();
+    await s.add(node, { requestedBy: 'ops', reason: 'new kernel' });
+    await s.untilEntry(node, wanted);
+  };
+  const overdue = (entry) => entry.overdue;
+  const cancel = async (node) => {
+    await client.cancel([s.names[node]]);
+    await s.untilEntry(node, 'cancelled');
+  };
+
+  await add('rebooted', 'rebooted');
+  await add('cancelled-queued', /hold/);
+  await cancel('cancelled-queued');
+  await add('cancelled-draining', 'draining');
+  await untilStalled(s, 'cancelled-draining');
+  await client.pause();
+  await s.untilEntry('cancelled-draining', 'queued');
+  await client.resume();
+  await untilStalled(s, 'cancelled-draining');
+  await cancel('cancelled-draining');
+
+  await add('probe-failed', /^BackOff /);
+  await s.api.delete(s.path('poddisruptionbudgets', 'db'));
+  await s.untilEntry('probe-failed', 'rebooted');
+  s.machine('command-retried').next({ reboots: false, exitCode: 1 });
+  await add('command-retried', 'rebooted');
+
+  await add('after-terminate', /it is down/);
+  const { runId } = await runOf(s, 'after-terminate');
+  await (await workflowOf(s, 'after-terminate')).terminate();
+  await s.until('its successor runs', async () => (await runOf(s, 'after-terminate')).runId !== runId);
+  await s.machine('after-terminate').revive();
+  await s.untilEntry('after-terminate', 'rebooted');
+
+  await add('overdue-retried', overdue);
+  s.machine('overdue-retried').set({ dead: false });
+  await client.retry([s.names['overdue-retried']]);
+  await s.untilEntry('overdue-retried', 'rebooted');
+  await add('overdue-abandoned', overdue);
+  await cancel('overdue-abandoned');
+}
+
+/** The workflows to record, by file name. */
+async function workflowsOf(s) {
+  const { workflow } = await s.temporalClient();
+  const taskQueue = s.workflowId();
+  const run = async (type, ...args) => {
+    const handle = await workflow.start(type, { workflowId: `${taskQueue}:${type}`, taskQueue, args });
+    await handle.result();
+    return [type, handle];
+  };
+  return [
+    ['rebootQueue', await workflowOf(s)],
+    ...Object.keys(NODES).map((node) => [`rebootEntry-${node}`, workflow.getHandle(s.workflowId(node))]),
+    await run('rebootPlan', { target: { all: true } }),
+    await run('autoAdd'),
+    await run('janitorPass', { janitor: 'orphanPods', dryRun: true }),
+  ];
+}
+
+/** Fields that name the recording machine, or are large and play no part in a replay. */
+const DROPPED = [
+  'identity',
+  'stackTrace',
+  'binaryChecksum',
+  'workerVersion',
+  'buildId',
+  'workerDeploymentName',
+  'taskId',
+];
+
+function scrub(history) {
+  const text = JSON.stringify(JSON.parse(historyToJSON(history)), (key, value) => {
+    if (DROPPED.includes(key)) return undefined;
+    return key === 'taskQueue' && value.normalName ? { name: value.normalName } : value;
+  });
+  const payloads = [...text.matchAll(/"data":"([^"]*)"/g)].map(([, data]) => Buffer.from(data, 'base64'));
+  const readable = [text, ...payloads].join('\n');
+  for (const own of [
+    `@${hostname()}`,
+    `${homedir()}/`,
+    `${tmpdir()}/`,
+    fileURLToPath(new URL('../..', import.meta.url)),
+  ])
+    assert.ok(!readable.includes(own), `A history holds ${own}.`);
+  return `${text.replaceAll('{"eventId"', '\n{"eventId"')}\n`;
+}
+
+exitOnSignals();
+const sandbox = await Sandbox.open();
+const s = await Fixture.open(sandbox, {
+  nodes: NODES,
+  settings: ({ namespace }) => ({
+    reboot: { retries: 1 },
+    boot: { timeout: '8s' },
+    limits: { maxUnreachable: 2 },
+    autoAdd: { selector: 'needs-reboot' },
+    janitors: { orphanPods: { namespaces: [namespace], selector: 'app' } },
+  }),
+});
+try {
+  await rollOut(s);
+  const files = [];
+  for (const [name, handle] of await workflowsOf(s)) {
+    if (name !== 'rebootQueue') await handle.result();
+    files.push([`${name}.json.gz`, scrub(await handle.fetchHistory())]);
+  }
+  rmSync(directory, { recursive: true, force: true });
+  mkdirSync(directory);
+  for (const [name, text] of files) writeFileSync(new URL(name, directory), gzipSync(text));
+  console.log(`Recorded ${files.length} histories.`);
+} finally {
+  await s.close();
+  await sandbox.close();
+}
