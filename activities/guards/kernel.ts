@@ -8,7 +8,8 @@ export const kernelGuard: GuardFactory = ({ settings }) => ({
       const { expectKernel } = ticket;
       if (expectKernel === undefined || kernel === expectKernel) return undefined;
       // Without a new boot ID, this may still be the old boot: only the timeout can tell.
-      const certain = settings.boot.newBootID && fence.bootID !== '' && bootID !== fence.bootID;
+      const certain =
+        settings.boot.newBootID && fence.bootID !== '' && bootID !== '' && bootID !== fence.bootID;
       const message = certain
         ? `it came back with kernel ${kernel || 'unknown'}, not ${expectKernel}`
         : `it runs kernel ${kernel || 'unknown'}, not yet ${expectKernel}`;

@@ -15,10 +15,14 @@ export function notUp(
 ): Blocker | undefined {
   const blocker = (message: string): Blocker => ({ kind: 'Boot', object: name, message });
   if (!node) return blocker('the node is not in the cluster, and has yet to register again');
-  const rebooted = fence.bootID !== '' && node.bootID !== '' && node.bootID !== fence.bootID;
+  const comparable = fence.bootID !== '' && node.bootID !== '';
+  const rebooted = comparable && node.bootID !== fence.bootID;
   if (!node.ready) return blocker(rebooted ? 'it has booted, and is not Ready yet' : 'it is down');
-  const commandDecides = boot.command !== undefined && (!boot.newBootID || fence.bootID === '');
-  return rebooted || commandDecides
-    ? undefined
-    : blocker('it has not rebooted yet: its boot ID is unchanged');
+  const commandDecides = boot.command !== undefined && !(boot.newBootID && comparable);
+  if (rebooted || commandDecides) return undefined;
+  return blocker(
+    node.bootID === ''
+      ? 'it reports no boot ID, so nothing shows that it has rebooted'
+      : 'it has not rebooted yet: its boot ID is unchanged',
+  );
 }

@@ -8,7 +8,8 @@ const command = ['check'];
 for (const [what, before, found, boot, expected] of [
   ['Ready with a new boot ID', 'first', node({ bootID: 'second' }), {}, /^up$/],
   ['Ready with the old one', 'first', node(), {}, /unchanged/],
-  ['Ready with an empty one', 'first', node({ bootID: '' }), {}, /boot ID/],
+  ['Ready with an empty one', 'first', node({ bootID: '' }), {}, /reports no boot ID/],
+  ['Ready with an empty one, with a boot check', 'first', node({ bootID: '' }), { command }, /^up$/],
   ['not Ready', 'first', node({ ready: false }), {}, /down/],
   ['not Ready with a new boot ID', 'first', node({ ready: false, bootID: 'second' }), {}, /has booted/],
   ['absent', 'first', undefined, {}, /register again/],
