@@ -4,7 +4,8 @@ export function median(values: readonly number[]): number {
   return ((sorted[(sorted.length - 1) >> 1] ?? NaN) + (sorted[sorted.length >> 1] ?? NaN)) / 2;
 }
 
-export const seconds = (ms: number, digits = 1): string => `${(ms / 1000).toFixed(digits)} s`;
+export const seconds = (ms: number, digits = 1): string =>
+  ms === Infinity ? 'failed' : `${(ms / 1000).toFixed(digits)} s`;
 
 /** A row of the table of targets. */
 export interface Verdict {

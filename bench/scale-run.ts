@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
+import { messageOf } from '../policy/errors.js';
 import { fillWithPods } from '../sandbox/bulk.js';
 import { Sandbox } from '../sandbox/control-plane/sandbox.js';
 import { removeQueue } from '../sandbox/queue-removal.js';
 import { until } from '../sandbox/until.js';
 import { entriesQuery } from '../workflows/contract/names.js';
+import type { Plan } from '../workflows/contract/plan.js';
 import { seconds } from './figures.js';
 import { stillness, type Stillness } from './idle.js';
 import { costPerNode, keepDown, type NodeCost } from './node-cost.js';
@@ -65,11 +67,20 @@ async function measure(rig: Rig, proxy: WatchCacheProxy): Promise<ScaleRun> {
     console.error(`scale, ${nodes.length} nodes: ${what} took ${seconds(ms, 2)}`);
     return ms;
   };
-  const timeList = async (): Promise<number> => {
-    const { json, ms } = await rig.cli<unknown[]>('list');
-    if (json.length !== nodes.length) throw new Error(`list gave ${json.length} of ${nodes.length} entries.`);
-    return noted('list', ms);
+  // A command that fails is a missed target, and no reason to lose the other figures.
+  const timeCli = async <T>(command: string, entriesIn: (json: T) => unknown[]): Promise<number> => {
+    try {
+      const { json, ms } = await rig.cli<T>(command);
+      const { length } = entriesIn(json);
+      if (length !== nodes.length) throw new Error(`${command} gave ${length} of ${nodes.length} entries.`);
+      return noted(command, ms);
+    } catch (error) {
+      console.error(messageOf(error));
+      process.exitCode = 1;
+      return Infinity;
+    }
   };
+  const timeList = (): Promise<number> => timeCli('list', (entries: unknown[]) => entries);
   const slowestList = async (): Promise<number> =>
     Math.max(await timeList(), await timeList(), await timeList());
 
@@ -92,7 +103,7 @@ async function measure(rig: Rig, proxy: WatchCacheProxy): Promise<ScaleRun> {
   await until('the first nodes are down', () => fleet.witness.reboots.length === SLOTS, PATIENCE);
   const blocked = await stillness(rig, nodes.slice(0, 2 * SLOTS), BLOCKED_MS);
   const list = await slowestList();
-  const plan = noted('plan', (await rig.cli('plan')).ms);
+  const plan = await timeCli('plan', (forecast: Plan) => forecast.nodes);
 
   const sampled = async (kind: keyof typeof SAMPLES): Promise<NodeCost> => {
     const cost = await costPerNode(rig, pid, Math.min(SAMPLES[kind], (nodes.length - SLOTS) >> 1));
