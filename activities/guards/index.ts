@@ -60,5 +60,5 @@ export class Guards {
 /** The blockers of some answers, or `asking` if there are none so far and an answer is still to come. */
 export function verdictOf(answers: readonly Answer[]): Blocker[] | 'asking' {
   const blockers = answers.flatMap((answer) => answer.blockers);
-  return blockers.length === 0 && answers.some(({ asking }) => asking) ? 'asking' : blockers;
+  return blockers.length === 0 && answers.some(({ asking }) => asking !== undefined) ? 'asking' : blockers;
 }
