@@ -81,7 +81,7 @@ const POD_CHECKS: Check<Pod>[] = [
 /** What keeps a node from being cordoned, and fails its drain if it turns up later. */
 export function nodeBlockers(node: Node, pods: readonly Pod[], scene: Scene): Blocker[] {
   const blockers: Blocker[] = [];
-  const add = (found: ReturnType<Check<never>>): unknown => found && blockers.push(found);
+  const add = (found: Blocker | false | undefined): unknown => found && blockers.push(found);
   for (const check of NODE_CHECKS) add(check(node, scene));
   for (const pod of pods) {
     if (!isFinished(pod)) for (const check of POD_CHECKS) add(check(pod, scene));
