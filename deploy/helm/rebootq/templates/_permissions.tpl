@@ -1,0 +1,58 @@
+{{/*
+What the settings call for, as a list of rules. A rule with no `namespaces` holds everywhere.
+It mirrors worker/doctor/permissions.ts, and a test compares the two. A feature is on if its key holds a map,
+and an empty map is false in a template, hence `kindIs`.
+*/}}
+{{- define "rebootq.permissions" -}}
+{{- $boot := .boot | default dict }}
+{{- $drain := .drain | default dict }}
+{{- $reboot := .reboot | default dict }}
+{{- $janitors := .janitors | default dict }}
+rules:
+  - { verbs: [get, list, watch, patch], resources: [nodes] }
+  - { verbs: [get, list, watch], resources: [pods] }
+  - { verbs: [create], resources: [pods/eviction] }
+  - { verbs: [list, watch], group: policy, resources: [poddisruptionbudgets] }
+  - { verbs: [get], resources: [persistentvolumeclaims, persistentvolumes] }
+  - { verbs: [create], resources: [events], namespaces: [default] }
+{{- if or (ne (toJson $boot.daemonSets) "false") $drain.restartOnDeleteDaemonSets }}
+  - { verbs: [get], group: apps, resources: [daemonsets] }
+{{- end }}
+{{- $protected := $drain.protectedNamespaces }}
+{{- $some := false }}
+{{- if kindIs "map" $protected }}
+  {{- $some = or $protected.matchLabels $protected.matchExpressions }}
+{{- else if kindIs "string" $protected }}
+  {{- $some = trim $protected }}
+{{- end }}
+{{- if $some }}
+  - { verbs: [get, list, watch], resources: [namespaces] }
+{{- end }}
+{{- if or $some (eq (toJson $protected) "false") $drain.restartOnDeleteDaemonSets }}
+  - { verbs: [delete], resources: [pods] }
+{{- end }}
+{{- if kindIs "map" $reboot.pod }}
+  - { verbs: [create, delete], resources: [pods], namespaces: [{{ $reboot.pod.namespace | default "kube-system" | quote }}] }
+{{- end }}
+{{- if kindIs "map" $janitors.sidecars }}
+  - { verbs: [patch], resources: [pods, pods/status], namespaces: {{ toJson $janitors.sidecars.namespaces }} }
+  - { verbs: [create], resources: [events], namespaces: {{ toJson $janitors.sidecars.namespaces }} }
+{{- end }}
+{{- with $janitors.orphanPods }}
+  - { verbs: [delete], resources: [pods], namespaces: {{ toJson .namespaces }} }
+  - { verbs: [create], resources: [events], namespaces: {{ toJson .namespaces }} }
+{{- end }}
+{{- if $janitors.agentHealth }}
+  - { verbs: [delete], resources: [pods] }
+  - { verbs: [create], resources: [events] }
+{{- end }}
+{{- with ($janitors.zombiePods | default dict).backend }}
+{{- if not (or .kubeconfig .context) }}
+{{- $there := required "settings.janitors.zombiePods.backend.namespace is required." .namespace | list | toJson }}
+  - { verbs: [get, list, delete], resources: [pods], namespaces: {{ $there }} }
+  - { verbs: [list, delete], resources: [configmaps, secrets], namespaces: {{ $there }} }
+  - { verbs: [list, delete], group: coordination.k8s.io, resources: [leases], namespaces: {{ $there }} }
+  - { verbs: [create], resources: [events], namespaces: {{ $there }} }
+{{- end }}
+{{- end }}
+{{- end -}}

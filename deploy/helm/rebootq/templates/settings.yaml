@@ -1,0 +1,11 @@
+{{- $reboot := .Values.settings.reboot | default dict }}
+{{- if eq (empty $reboot.command) (not (kindIs "map" $reboot.pod)) }}
+{{- fail "Set one of settings.reboot.command and settings.reboot.pod. `pod: {}` reboots through a privileged pod." }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "rebootq.metadata" . | nindent 2 }}
+data:
+  settings.json: |
+    {{- toPrettyJson .Values.settings | nindent 4 }}
