@@ -32,6 +32,4 @@ jobs:
         with:
           path: ~/.cache/rebootq/programs
           key: programs-${{ runner.os }}-${{ hashFiles('sandbox/programs.ts', 'worker/programs/temporal.ts') }}
-      # promtool is unpacked from its apt package.
-      - run: sudo apt-get update
       - run: .ci/run

@@ -52,6 +52,9 @@ scenarios('reboot.pod', () => {
       const pod = await s.until('the pod is withdrawn', async () =>
         (await rebootPods(s)).find(({ metadata }) => metadata.deletionTimestamp),
       );
+      await s.until('the worker watches it', () =>
+        s.audit.count({ verb: 'watch', resource: 'pods', namespace: s.namespace }),
+      );
       assert.notEqual((await s.entry(w1)).status, 'queued');
       assert.equal(await s.isCordoned(w1), true);
 
