@@ -10,6 +10,7 @@ import { recordQuery } from '../../workflows/contract/messages.js';
 import { entriesQuery, entryWorkflowId } from '../../workflows/contract/names.js';
 import type { WorkerContext } from '../context.js';
 import { describeEntry, recordOf, unlessNotFound } from './entry-workflows.js';
+import { cannotReplay } from './replay-failure.js';
 
 const EVERY = 3000;
 
@@ -57,6 +58,8 @@ async function examine(context: WorkerContext, entry: Entry): Promise<Finding | 
   if (!workflow) return { ...about, kind: 'terminated', reason: 'its workflow was deleted in Temporal' };
   if (record?.key !== about.key) return { ...about, kind: 'displaced' };
   const status = workflow.status.name;
+  if (status === 'RUNNING' && (await cannotReplay(context.temporal, workflow, recordQuery)))
+    return { ...about, kind: 'displaced' };
   if (record.at > entry.reportedAt && (record.ending || status === 'RUNNING'))
     return { ...about, kind: 'unreported', report: reportOf(record) };
   if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW')

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import pLimit from 'p-limit';
+import { messageOf } from '../../policy/errors.js';
 import { newRecord, type EntryRecord } from '../../policy/queue/record.js';
 import { setBlockers } from '../../policy/queue/story.js';
 import type { Delivery, EntryInput } from '../../workflows/contract/inputs.js';
@@ -63,11 +64,12 @@ async function start(context: WorkerContext, delivery: Delivery, signal: AbortSi
 }
 
 async function tryStart(
-  { temporal, queue, searchable, events }: WorkerContext,
+  context: WorkerContext,
   { ticket, life, orders }: Delivery,
   earlierLife: EntryRecord | undefined,
   workflowIdReusePolicy: 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE',
 ): Promise<boolean> {
+  const { temporal, queue, searchable, events, log } = context;
   const fresh = newRecord(ticket, life);
   const record = earlierLife && !earlierLife.ending ? { ...earlierLife, key: fresh.key, grant: 0 } : fresh;
   record.ordersRev = orders.rev;
@@ -91,6 +93,11 @@ async function tryStart(
     });
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    // A new database has none of the search attributes that were there when the worker started.
+    if (context.searchable && /search attribute/i.test(messageOf((error as Error).cause))) {
+      context.searchable = false;
+      log.warn('Temporal has lost the search attributes; entries go without until the worker is restarted');
+    }
     throw error;
   }
   const message = `Queued for a reboot${requestedBy ? ` by ${requestedBy}` : ''}${why}`;

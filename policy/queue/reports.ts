@@ -82,7 +82,7 @@ function learn({ head, now }: Ledger, entry: Entry, { returned }: Report): void 
 /** A difference between the queue and an entry's workflow, found by looking at the workflow. */
 export type Finding = { index: number; key: string } & (
   | { kind: 'terminated'; reason: string }
-  /** A reset of an older entry for the node took its workflow ID. */
+  /** A reset of an older entry for the node took its workflow ID, or its history cannot be replayed. */
   | { kind: 'displaced' }
   | { kind: 'unreported'; report: Report }
   /** It lacks the latest orders, as after a reset. */

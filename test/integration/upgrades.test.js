@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { scenario } from '../harness/index.js';
 import {
   DIES,
@@ -76,6 +79,37 @@ patientScenarios('a worker restarted with other settings', () => {
       await untilRebootedOnce(s, w1);
       assert.equal((await (await s.client()).status()).state, 'running');
       await untilRebootedOnce(s, w2);
+    },
+  );
+});
+
+/** The bin of a copy of the product that numbers its activities differently, and so can replay no history. */
+function incompatibleVersion({ directory }) {
+  const ours = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+  for (const path of ['dist', 'package.json']) cpSync(ours(path), join(directory, path), { recursive: true });
+  symlinkSync(ours('node_modules'), join(directory, 'node_modules'));
+  const bundle = join(directory, 'dist/workflow-bundle.js');
+  writeFileSync(bundle, readFileSync(bundle, 'utf8').replace('activity: 1,', 'activity: 1001,'));
+  return join(directory, 'dist/bin/rebootq.js');
+}
+
+patientScenarios('a worker that cannot replay the open workflows', () => {
+  scenario(
+    'replaces them and halts, and the node that is down keeps its slot',
+    { nodes: { w1: DIES, w2: {} }, settings: { limits: { maxUnreachable: 1 } }, timeoutMs: 360_000 },
+    async (s, { w1, w2 }) => {
+      const worker = await s.startWorker();
+      await s.add(w1, w2);
+      await untilDown(s, w1);
+      await worker.stop();
+
+      await s.startWorker({}, { bin: incompatibleVersion(s) });
+      const { reason } = await s.untilStatus('halted', { timeoutMs: 120_000 });
+      assert.match(reason, /could not be read.*2 entries were found again/s);
+      await (await s.client()).recover();
+      await untilNoSlot(s, w2);
+      await s.machine(w1).revive();
+      await untilRebootedOnce(s, w1, w2);
     },
   );
 });

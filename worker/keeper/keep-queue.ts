@@ -2,9 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError, type WorkflowExecutionDescription } from '@temporalio/client';
 import type { WorkerContext } from '../../activities/context.js';
 import { unlessNotFound } from '../../activities/queue/entry-workflows.js';
+import { cannotReplay } from '../../activities/queue/replay-failure.js';
 import { messageOf } from '../../policy/errors.js';
 import type { QueueInput } from '../../workflows/contract/inputs.js';
 import { escapeMarkdown } from '../../workflows/contract/markdown.js';
+import { wasResetQuery } from '../../workflows/contract/messages.js';
 import { QUEUE_MEMO, QUEUE_WORKFLOW, queueWorkflowId, taskQueueOf } from '../../workflows/contract/names.js';
 import { inherit, wasReset } from './inherit.js';
 import { rebuild } from './rebuild.js';
@@ -44,6 +46,12 @@ export class QueueKeeper {
     const run = await this.describe();
     if (run?.status.name === 'CONTINUED_AS_NEW') return false;
     if (run?.status.name !== 'RUNNING') return this.replace(run);
+    if (await cannotReplay(context.temporal, run, wasResetQuery)) {
+      context.log.error("the queue's history cannot be replayed; replacing its workflow");
+      const handle = context.temporal.workflow.getHandle(run.workflowId, run.runId);
+      await unlessNotFound(handle.terminate('Its history cannot be replayed. A new run takes over.'));
+      return false;
+    }
     if (run.runId === this.soundRun) return true;
     if (await wasReset(context, run)) {
       context.log.warn("the queue's workflow was reset; replacing it with the state from before the reset");
@@ -70,7 +78,7 @@ export class QueueKeeper {
         args: [input],
         memo: { [QUEUE_MEMO]: { paused, halted } },
         staticSummary: escapeMarkdown(`The reboot queue "${queue}"`),
-        workflowTaskTimeout: '6s',
+        workflowTaskTimeout: '10s',
       });
       this.soundRun = firstExecutionRunId;
       if (closed)
