@@ -17,10 +17,11 @@ async function startPrometheus(s, problems) {
     response.end(['disk', 'burn'].map((name) => `problem{name="${name}"} ${+problems.has(name)}\n`).join('')),
   );
   s.defer(exporter.close);
+  // Over time, so that a scrape that a busy machine misses does not clear the alerts.
   const rules = [
     { alert: 'Watchdog', expr: 'vector(1)' },
-    { alert: 'DiskFull', expr: 'problem{name="disk"} == 1' },
-    { alert: 'SlowBurn', expr: 'problem{name="burn"} == 1', for: '1h' },
+    { alert: 'DiskFull', expr: 'last_over_time(problem{name="disk"}[1h]) == 1' },
+    { alert: 'SlowBurn', expr: 'last_over_time(problem{name="burn"}[1h]) == 1', for: '1h' },
   ];
   const config = s.file('prometheus.json', {
     global: { scrape_interval: '1s', evaluation_interval: '500ms' },
