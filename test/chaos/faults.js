@@ -30,6 +30,14 @@ const EVICTION = /^POST \S+\/eviction/;
 export const INFRASTRUCTURE = {
   'kill -9 a worker': async ({ dice, crew }) => Boolean(await dice.pick(crew.running)?.kill()),
   'SIGTERM a worker': async ({ dice, crew }) => Boolean(await dice.pick(crew.running)?.stop()),
+  'freeze a worker': async ({ dice, crew }) => {
+    const worker = dice.pick(crew.running);
+    worker?.signal('SIGSTOP');
+    // Often past the timeouts of its tasks, so that it wakes up to work that another has taken over.
+    await sleep(dice.between(3000, 12_000));
+    worker?.signal('SIGCONT');
+    return Boolean(worker);
+  },
   'change the number of workers': async ({ dice, crew }) => {
     crew.size = dice.pick([1, 2, 3].filter((size) => size !== crew.size));
     await Promise.all(crew.running.slice(crew.size).map((worker) => worker.kill()));

@@ -32,14 +32,19 @@ console.log(`Chaos run with seed ${options.seed}, for ${options.minutes} min.`);
 const sandbox = await Sandbox.open();
 const s = await Fixture.open(sandbox, CHAOS);
 const say = (act) => console.error(`${new Date().toISOString().slice(11, 23)}  ${act}`);
-const { broken, survived, faults, requests, reboots, retries } = await runChaos(s, { ...options, say });
+const { broken, survived, replayed, faults, requests, reboots, retries } = await runChaos(s, {
+  ...options,
+  say,
+});
 
 for (const [fault, count] of [...faults].sort()) console.log(`${String(count).padStart(5)}  ${fault}`);
 console.log(
   `${requests} entries, ${reboots} reboots, ${retries} retries of a node whose worker died just before the command.`,
 );
 if (broken.length === 0) {
-  console.log(`Seed ${options.seed}: ${survived} faults survived, no promise broken.`);
+  console.log(
+    `Seed ${options.seed}: ${survived} faults survived, ${replayed} histories replayed, no promise broken.`,
+  );
 } else {
   const file = join(tmpdir(), `rebootq-chaos-${s.id}.log`);
   const moments = s.witness.timeline.map(({ at, out }) => JSON.stringify({ time: new Date(at), out }));

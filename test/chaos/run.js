@@ -4,6 +4,7 @@ import { Crew } from './crew.js';
 import { Dice } from './dice.js';
 import { INFRASTRUCTURE, INTERFERENCE } from './faults.js';
 import { add, APPS, lookAfter, openBudgets, USE } from './operator.js';
+import { unreplayable } from './replay.js';
 import { buildWithoutFence } from './without-fence.js';
 
 const SETTLE_MS = 150_000;
@@ -95,10 +96,13 @@ export async function runChaos(s, { seed, minutes, only = /./, withoutFence = fa
   broken.push(...book.rebootedWrongly());
   book.discountAbandoned(s.witness.timeline);
   if (broken.length === 0) await s.verify().catch(({ message }) => broken.push(...message.split('\n')));
+  const { replayed, failures } = broken.length === 0 ? await unreplayable(run) : { failures: [] };
+  broken.push(...failures);
   const survived = [...faults.values()].reduce((sum, count) => sum + count, 0);
   return {
     broken,
     survived,
+    replayed,
     faults,
     requests: book.requests.length,
     reboots: s.witness.reboots.length,

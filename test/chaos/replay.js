@@ -1,0 +1,23 @@
+import { fileURLToPath } from 'node:url';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { compression } from '../../dist/client/compression.js';
+
+const codePath = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
+
+/** Replays every history that the run left. One that cannot be replayed would not have survived a restart. */
+export async function unreplayable({ s, client }) {
+  Runtime.install({
+    logger: new DefaultLogger('ERROR', () => {}),
+    shutdownSignals: [],
+    telemetryOptions: { logging: { forward: {} } },
+  });
+  const options = { workflowBundle: { codePath }, dataConverter: { payloadCodecs: [compression] } };
+  const histories = client.workflow.list({ query: `TaskQueue = '${s.workflowId()}'` }).intoHistories();
+  const failures = [];
+  let replayed = 0;
+  for await (const { workflowId, runId, error } of Worker.runReplayHistories(options, histories)) {
+    replayed++;
+    if (error) failures.push(`${workflowId} (run ${runId}) cannot be replayed: ${error.message}`);
+  }
+  return { replayed, failures };
+}
