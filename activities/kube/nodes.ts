@@ -24,6 +24,8 @@ export async function readNodeView(api: KubeApi, name: string, signal: AbortSign
     api.list<V1Pod, Pod>(pathOf('pods'), toPod, {
       signal,
       query: { fieldSelector: `spec.nodeName=${name}` },
+      // On an old etcd this reads every pod in the cluster. A server that hangs still fails the node's read sooner.
+      timeout: 30_000,
     }),
   ]);
   return { node, pods: items };
