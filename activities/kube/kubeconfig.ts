@@ -27,6 +27,12 @@ export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice = {}): 
       contexts: parts.flatMap((part) => part.contexts),
       currentContext: context ?? parts.find((part) => part.currentContext)?.currentContext ?? '',
     });
+  } else if (context) {
+    // A pod's own cluster has no contexts, and may not be the one that was meant.
+    throw new InputError(
+      `There is no kubeconfig at ${wanted.join(' or ')} to find the context "${context}" in. ` +
+        'Give the path of one that has it.',
+    );
   } else if (!kubeconfig && process.env.KUBERNETES_SERVICE_HOST) {
     config.loadFromCluster();
   } else {
