@@ -17,7 +17,7 @@ const NOT_ITS_TURN = skip('the node waits for its turn under nodesPerSecond');
 export const agentHealth: Janitor<'agentHealth'> = async (pass, settings, round) => {
   const {
     cache,
-    settings: { nodeSelector },
+    settings: { nodeSelector, janitors },
   } = pass.context;
   const { recovered, due, others, brake, memory } = surveyAgents(
     cache.cluster,
@@ -25,6 +25,7 @@ export const agentHealth: Janitor<'agentHealth'> = async (pass, settings, round)
     settings,
     round.memory,
     Date.now(),
+    janitors.interval,
   );
   const visit = new Visit(pass, settings, memory.clocks);
   if (brake) pass.log.warn(brake);

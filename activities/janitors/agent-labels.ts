@@ -3,7 +3,7 @@ import { judgeUnlabelling, type Relabelling } from '../../policy/janitors/agent-
 import type { Verdict } from '../../policy/janitors/verdict.js';
 import { matches } from '../../policy/selector.js';
 import type { WorkerContext } from '../context.js';
-import { readNode } from './live-nodes.js';
+import { readNode } from '../kube/nodes.js';
 import { lost, Pass, type Change } from './pass.js';
 import { nodeTarget, pathTo } from './target.js';
 
@@ -34,7 +34,7 @@ export async function removeAgentLabels(context: WorkerContext): Promise<void> {
     await Promise.all(
       members.map((cached) =>
         pass.consider(nodeTarget(cached), judgeUnlabelling(cached, []), async () => {
-          const node = await readNode(pass, cached.name);
+          const node = await readNode(context.api, cached.name, signal);
           return node
             ? relabelling(pass, node, judgeUnlabelling(node, []))
             : lost(nodeTarget(cached), 'gone');

@@ -6,9 +6,9 @@ import { IN_PROGRESS, judgeNode, type NodeCase } from '../../policy/janitors/age
 import type { Memory } from '../../policy/janitors/memory.js';
 import { skip, type SettingsOf, type Skip } from '../../policy/janitors/verdict.js';
 import { matches } from '../../policy/selector.js';
+import { readNode } from '../kube/nodes.js';
 import { pathOf } from '../kube/paths.js';
 import { relabelling } from './agent-labels.js';
-import { readNode } from './live-nodes.js';
 import { lost, type Pass } from './pass.js';
 import { nodeTarget, podTarget, versionOf, type Version } from './target.js';
 
@@ -75,7 +75,7 @@ export class Visit {
 
   private async read(cached: Node): Promise<LiveCase | Skip> {
     const { context, signal } = this.pass;
-    const node = await readNode(this.pass, cached.name);
+    const node = await readNode(context.api, cached.name, signal);
     if (node?.uid !== cached.uid) return lost(nodeTarget(cached), 'gone');
     if (!matches(context.settings.nodeSelector, node.labels)) return NOT_A_MEMBER;
     if (isInProgress(node)) return IN_PROGRESS;

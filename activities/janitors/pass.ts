@@ -132,8 +132,8 @@ export class Pass {
   }
 
   private writeFailed(target: Target, action: Change['action'], error: unknown): void {
-    // A write that got no answer may have been made, and so stays counted.
-    if (error instanceof KubeError && error.code !== 0 && error.code !== 504) this.spent--;
+    // Only a 4xx proves that the write was not made. Any other failure stays counted.
+    if (error instanceof KubeError && error.code >= 400 && error.code < 500) this.spent--;
     if (isNotFound(error)) return this.skip(target, lost(target, 'gone'));
     if (isConflict(error)) {
       this.unsettled = true;

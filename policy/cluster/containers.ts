@@ -10,6 +10,8 @@ export interface Container {
   marked: boolean;
   /** An image that exits at once, to run in its place. */
   exitImage: string | undefined;
+  /** It has a restart policy or rules of its own, by which it may run again whatever the pod's policy. */
+  restarts: boolean;
   /** Its exit code, once it has ended. */
   state: 'unreported' | 'alive' | number;
 }
@@ -29,7 +31,10 @@ export function toContainers(spec: V1PodSpec | undefined, status: V1PodStatus): 
   return (mayEnd && all.length > 1) || all.some(({ marked }) => marked) ? { restartPolicy, all } : undefined;
 }
 
-function toContainer({ name, env }: V1Container, { containerStatuses }: V1PodStatus): Container {
+function toContainer(
+  { name, env, restartPolicy = 'Never', restartPolicyRules = [] }: V1Container,
+  { containerStatuses }: V1PodStatus,
+): Container {
   const valueOf = (variable: string): string | undefined =>
     env?.findLast((entry) => entry.name === variable)?.value || undefined;
   const exitImage = valueOf(EXIT_IMAGE_VARIABLE);
@@ -38,6 +43,7 @@ function toContainer({ name, env }: V1Container, { containerStatuses }: V1PodSta
     name,
     marked: exitImage !== undefined || valueOf(SIDECAR_VARIABLE)?.toLowerCase() === 'true',
     exitImage,
+    restarts: restartPolicy !== 'Never' || restartPolicyRules.length > 0,
     state: status ? (status.state?.terminated?.exitCode ?? 'alive') : 'unreported',
   };
 }

@@ -8,11 +8,13 @@ import { fine, skip, type SettingsOf, type Verdict } from './verdict.js';
 
 export type AgentSettings = Pick<SettingsOf<'agentHealth'>, 'agents' | 'unhealthyFor'>;
 
+type Agent = AgentSettings['agents'][number];
+
 const LABEL_PREFIX = 'rebootq/unhealthy-';
 
 /** How one agent is doing on one node. */
 export interface Health {
-  agent: AgentSettings['agents'][number];
+  agent: Agent;
   /** Since when the node has had no Ready pod of it. */
   since: number | undefined;
   /** That has lasted for `unhealthyFor`. */
@@ -38,7 +40,33 @@ export const isInProgress = (node: Node): boolean => MARK in node.annotations;
 export const unhealthyLabels = (node: Node): string[] =>
   Object.keys(node.labels).filter((key) => key.startsWith(LABEL_PREFIX));
 
-/** Each agent's health on a node. A clock starts when the fault is first seen. */
+const agentsOn = (node: Node, agents: Agent[]): Agent[] =>
+  agents.filter(({ nodeSelector = [] }) => matches(nodeSelector, node.labels));
+
+const podsOf = ({ selector }: Agent, pods: readonly Pod[]): Pod[] =>
+  pods.filter(({ labels }) => matches(selector, labels));
+
+/**
+ * A node's clocks after a time that nobody watched, in which an agent may have recovered and then been
+ * replaced. Only a pod that is there now can vouch for that time, and only since its creation.
+ */
+export function clocksAfterGap(
+  node: Node,
+  pods: readonly Pod[],
+  { agents }: AgentSettings,
+  clocks: Memory['clocks'],
+): Memory['clocks'] {
+  return Object.fromEntries(
+    agents.flatMap((agent) => {
+      const key = clockKey(node, { agent });
+      const since = clocks[key];
+      const created = podsOf(agent, pods).map(({ createdAt }) => createdAt);
+      return since === undefined || created.length === 0 ? [] : [[key, Math.max(since, ...created)]];
+    }),
+  );
+}
+
+/** The health of each agent that a node is meant to run. A clock starts when the fault is first seen. */
 export function healthOf(
   node: Node,
   pods: readonly Pod[],
@@ -46,8 +74,8 @@ export function healthOf(
   clocks: Memory['clocks'],
   now: number,
 ): Health[] {
-  return agents.map((agent) => {
-    const own = pods.filter(({ labels }) => matches(agent.selector, labels));
+  return agentsOn(node, agents).map((agent) => {
+    const own = podsOf(agent, pods);
     if (own.some(({ ready }) => ready)) return { agent, since: undefined, overdue: false };
     // The agent may have been Ready for a while between two passes.
     const lastReady = Math.max(0, ...own.map(({ readyUntil }) => readyUntil ?? 0));
@@ -74,6 +102,7 @@ export function judgeDependent(pod: Pod, health: Health[], settings: AgentSettin
 
 /** Whether a node lacks the label of an agent that has been unhealthy for too long. */
 export function judgeLabelling(node: Node, health: Health[], settings: AgentSettings): Verdict<Relabelling> {
+  if (health.length === 0) return fine('it is meant to run no agent');
   const down = health.filter(({ since }) => since !== undefined);
   if (down.length === 0) return fine('its agents are Ready');
   const unlabelled = down.filter(

@@ -2,9 +2,11 @@ import { resolveAmount } from '../amount.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Node } from '../cluster/node.js';
 import type { Pod } from '../cluster/pod.js';
+import { MINUTE } from '../duration.js';
 import { matches, type Selector } from '../selector.js';
 import {
   clockKey,
+  clocksAfterGap,
   healthOf,
   isInProgress,
   judgeDependent,
@@ -22,6 +24,9 @@ const MAX_CLOCKS = 10_000;
 
 /** Up to this many unhealthy nodes never engage the brake. */
 const FEW = 2;
+
+/** A longer time between passes counts as unwatched. The least leaves room for a worker's restart. */
+const GAP = { intervals: 3, least: 3 * MINUTE };
 
 export const IN_PROGRESS = skip('the queue is draining or rebooting the node');
 
@@ -71,14 +76,16 @@ export function putOff(found: NodeCase, why: Skip): NodeCase {
 const hasWork = ({ labelling, dependents }: NodeCase): boolean =>
   labelling.act || dependents.some(({ verdict }) => verdict.act);
 
-/** Judges every member, winds the clocks on, and lines up the nodes that are due. */
+/** Judges every member, winds the clocks on, and lines up the nodes that are due. Passes are `interval` apart. */
 export function surveyAgents(
   cluster: Cluster,
   members: Selector,
   settings: SettingsOf<'agentHealth'>,
-  { clocks, turns, lastTurnAt }: Memory,
+  { clocks, turns, lastTurnAt, lookedAt }: Memory,
   now: number,
+  interval: number,
 ): Survey {
+  const unwatched = now - (lookedAt ?? now) > Math.max(GAP.least, GAP.intervals * interval);
   const recovered: Node[] = [];
   const cases: NodeCase[] = [];
   const running: [string, number][] = [];
@@ -92,7 +99,9 @@ export function surveyAgents(
       if (turn && judgeUnlabelling(node, []).act) recovered.push(node);
       continue;
     }
-    const found = judgeNode(node, cluster.podsOn(node.name), settings, clocks, now);
+    const pods = cluster.podsOn(node.name);
+    const trusted = unwatched ? clocksAfterGap(node, pods, settings, clocks) : clocks;
+    const found = judgeNode(node, pods, settings, trusted, now);
     if (isInProgress(node)) {
       const dependents = found.dependents.map(({ pod }) => ({ pod, verdict: IN_PROGRESS }));
       cases.push({ ...found, labelling: IN_PROGRESS, dependents });
@@ -109,10 +118,11 @@ export function surveyAgents(
     }
   }
 
-  const allowed = resolveAmount(settings.maxUnhealthy, cases.length, FEW);
+  const watched = cases.filter(({ health }) => health.length > 0).length;
+  const allowed = resolveAmount(settings.maxUnhealthy, watched, FEW);
   const brake =
     place.size > allowed
-      ? `${place.size} of ${cases.length} members have an unhealthy agent, more than maxUnhealthy allows ` +
+      ? `${place.size} of ${watched} members have an unhealthy agent, more than maxUnhealthy allows ` +
         `(${allowed}), so the fault is probably elsewhere and nothing is deleted`
       : undefined;
   const judged = brake ? cases.map((found) => putOff(found, skip(brake))) : cases;
@@ -125,6 +135,6 @@ export function surveyAgents(
       .sort((a, b) => placeOf(a) - placeOf(b) || (a.node.name < b.node.name ? -1 : 1)),
     others: judged.filter((found) => !hasWork(found)),
     brake,
-    memory: { clocks: Object.fromEntries(oldest), turns: keptTurns, lastTurnAt },
+    memory: { clocks: Object.fromEntries(oldest), turns: keptTurns, lastTurnAt, lookedAt: now },
   };
 }

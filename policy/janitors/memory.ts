@@ -6,6 +6,8 @@ export interface Memory {
   turns: Record<string, number>;
   /** When the last rate-limited turn ended. */
   lastTurnAt: number;
+  /** When a pass last looked at the clocks. */
+  lookedAt?: number;
 }
 
 export const blankMemory = (): Memory => ({ clocks: {}, turns: {}, lastTurnAt: 0 });

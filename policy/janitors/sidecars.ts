@@ -32,6 +32,12 @@ export function judgeSidecars(pod: Pod, names: readonly string[], node?: Node): 
   if (unreported.length > 0) return skip(`no status yet for ${namesOf(unreported)}`);
   const working = main.filter((container) => !hasEnded(container));
   if (working.length > 0) return fine(`main container ${namesOf(working)} has not ended`);
+  const restarting = main.filter(({ restarts }) => restarts);
+  if (restarting.length > 0) {
+    return skip(
+      `main container ${namesOf(restarting)} has its own restart policy or rules, and may run again`,
+    );
+  }
   const failed = main.filter(({ state }) => state !== 0);
   if (failed.length > 0 && restartPolicy !== 'Never') {
     return skip(`main container ${namesOf(failed)} failed and will be restarted`);

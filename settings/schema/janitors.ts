@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { amount, count, dnsLabel, duration, flag, labelKey, list, text, textLike } from './notation.js';
-import { narrowSelector } from './selectors.js';
+import { narrowSelector, optionalSelector } from './selectors.js';
 
 const namespaces = list(dnsLabel).prefault([]).describe('Where to look. Empty is everywhere.');
 
 const zombiePods = z.strictObject({
   selector: narrowSelector.describe("The backend's objects that belong to this cluster."),
-  namespace: dnsLabel.describe('Where the master pods are.'),
+  namespace: dnsLabel.describe('Where the master pods are. In a wrong one, all of them count as missing.'),
   backend: z
     .strictObject({
       namespace: dnsLabel.describe("The backend's namespace."),
@@ -28,6 +28,7 @@ const agent = z.strictObject({
   ).describe('Names the agent in the node label `rebootq/unhealthy-<name>`.'),
   selector: narrowSelector.describe("The agent's pods."),
   dependents: narrowSelector.describe('The pods that must not run without it.'),
+  nodeSelector: optionalSelector.describe('The members that are meant to run it. Absent is all.'),
 });
 
 const RATE = 'must be a number from 0.0001 to 1000';

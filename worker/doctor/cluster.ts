@@ -1,4 +1,4 @@
-import type { V1Node, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
+import type { V1Node, V1Pod, V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import { KubeApi } from '../../activities/kube/kube-api.js';
 import type { KubeError } from '../../activities/kube/kube-error.js';
 import { pathOf } from '../../activities/kube/paths.js';
@@ -18,16 +18,16 @@ export async function checkClusters(settings: Settings, queue: string): Promise<
   const all = permissionsFor(settings);
   const [own, apart] = [all.filter(({ backend }) => !backend), all.filter(({ backend }) => backend)];
   const { pod } = settings.reboot;
+  const { zombiePods } = settings.janitors;
   const checks = await Promise.all([
     inCluster('kubernetes', undefined, (api) => [
       checkPermissions(api, own),
       checkMembers(api, settings),
       ...(pod ? [checkAdmission(api, pod, queue)] : []),
+      ...(zombiePods ? [checkMasters(api, zombiePods.namespace)] : []),
     ]),
     apart.length > 0
-      ? inCluster('janitors.zombiePods.backend', settings.janitors.zombiePods?.backend, (api) => [
-          checkPermissions(api, apart),
-        ])
+      ? inCluster('janitors.zombiePods.backend', zombiePods?.backend, (api) => [checkPermissions(api, apart)])
       : [],
   ]);
   return checks.flat();
@@ -91,6 +91,23 @@ async function checkMembers(api: KubeApi, { nodeSelector }: Settings): Promise<C
   } catch (error) {
     if ((error as KubeError).code !== 403) throw error;
     return { ...check, result: 'skipped', message: 'nodes may not be listed' };
+  }
+}
+
+/** A misspelt namespace looks like one whose master pods are all gone. */
+async function checkMasters(api: KubeApi, namespace: string): Promise<Check> {
+  const check = { area: 'cluster', subject: 'janitors.zombiePods.namespace' } as const;
+  try {
+    const list = await api.get<{ items: V1Pod[] | null }>(pathOf('pods', { namespace }), {
+      query: { limit: '1' },
+      timeout,
+    });
+    if (list?.items?.length) return { ...check, result: 'ok', message: `${namespace} holds pods` };
+    const message = `${namespace} holds no pod, so every master pod counts as missing. Check its spelling.`;
+    return { ...check, result: 'warning', message };
+  } catch (error) {
+    if ((error as KubeError).code !== 403) throw error;
+    return { ...check, result: 'skipped', message: `pods in ${namespace} may not be listed` };
   }
 }
 

@@ -6,7 +6,7 @@ import { plainLine } from '../../client/terminal/plain-text.js';
 import type { Screen } from '../../client/terminal/screen.js';
 import type { Check } from './check.js';
 
-const COLORS = { ok: 'green', failed: 'red', skipped: 'yellow' } as const;
+const COLORS = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'yellow' } as const;
 
 function render(checks: Check[], { colors }: Screen): string[] {
   return checks.flatMap(({ area, subject, result, message }) => {

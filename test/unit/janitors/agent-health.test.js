@@ -19,7 +19,7 @@ const agent = (on, options) => pod({ name: `qos-${on}`, node: on, labels: { app:
 const dependent = (on, options) => pod({ name: `d-${on}`, node: on, labels: { needs: 'qos' }, ...options });
 const names = (cases) => cases.map(({ node }) => node.name);
 
-function survey(nodes, pods, memory, { members = '', now = NOW, ...settings } = {}) {
+function survey(nodes, pods, memory, { members = '', now = NOW, interval = 10 * MINUTE, ...settings } = {}) {
   const cluster = new Cluster();
   for (const one of nodes) cluster.nodes.set(one.name, one);
   for (const one of pods) cluster.setPod(one);
@@ -29,6 +29,7 @@ function survey(nodes, pods, memory, { members = '', now = NOW, ...settings } = 
     settingsOf(settings),
     { ...blankMemory(), ...memory },
     now,
+    interval,
   );
 }
 
@@ -98,6 +99,43 @@ test('a clock runs from the first sighting, and ends with recovery, a reboot or 
   const rebooting = later([node('w1', { annotations: { 'rebootq/entry': 'x' } })], [dependent('w1')]);
   assert.deepEqual([rebooting.due, rebooting.memory.clocks], [[], {}]);
   assert.match(said(rebooting.others[0].dependents[0].verdict), /^skip: the queue is draining or rebooting/);
+});
+
+for (const [when, gap, interval, pods, since] of [
+  [
+    'a new agent pod after hours with no pass',
+    300 * MINUTE,
+    MINUTE,
+    [agent('w1', { age: 20 })],
+    NOW - 20_000,
+  ],
+  ['no agent pod after hours with no pass', 300 * MINUTE, MINUTE, [], NOW],
+  ['the same agent pod after hours with no pass', 300 * MINUTE, MINUTE, [agent('w1', { age: 86_400 })]],
+  ['a new agent pod after a restart of the worker', MINUTE, 1000, [agent('w1', { age: 20 })]],
+  ['no agent pod after one missed pass', 120 * MINUTE, 60 * MINUTE, []],
+]) {
+  test(`a clock ${since ? 'starts again' : 'runs on'} with ${when}`, () => {
+    const { memory } = survey([node('w1')], [], {}, { now: NOW - gap, interval });
+    const found = survey([node('w1')], pods, memory, { interval });
+    assert.deepEqual(found.memory.clocks, { 'w1/qos': since ?? NOW - gap });
+    if (since) assert.deepEqual(found.due, []);
+  });
+}
+
+test('nodes that are not meant to run an agent neither hold the brake on nor loosen it', () => {
+  const masters = Array.from({ length: 20 }, (_, i) =>
+    node(`m${i}`, { labels: { ...LABELLED, master: '' } }),
+  );
+  const look = (...workers) =>
+    survey(
+      [...masters, ...workers.map((name) => node(name))],
+      [dependent('m0')],
+      { clocks: { 'w1/qos': 0, 'm0/qos': 0 } },
+      { agents: [{ ...agents[0], nodeSelector: '!master' }] },
+    );
+  const { brake, due, recovered } = look('w1');
+  assert.deepEqual([brake, names(due), recovered], [undefined, ['w1'], masters]);
+  assert.match(look('w1', 'w2', 'w3').brake, /^3 of 3 members/);
 });
 
 test('the oldest fault goes first, and a node that has had its turn goes last', () => {

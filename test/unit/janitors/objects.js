@@ -37,7 +37,7 @@ export function pod(options = {}) {
     spec: {
       nodeName: unschedulable ? undefined : node,
       restartPolicy,
-      containers: containers.map(([name, , ...env]) => ({ name, env })),
+      containers: containers.map(([name, , ...env]) => ({ name, env, ...options.specs?.[name] })),
       volumes: claims.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } })),
     },
     status: {

@@ -56,16 +56,25 @@ test('a dry run writes nothing, and counts nothing', async () => {
   assert.deepEqual([counts, events], [[], []]);
 });
 
-test('a write with no answer uses up maxPerPass, and one that is refused does not', async () => {
-  const { pass, remove } = open({ allowance: 1 });
-  await remove('refused', refuse(403));
-  await remove('unanswered', refuse(0));
-  await remove('late');
-  assert.deepEqual(
-    pass.report.outcomes.map(({ action }) => action),
-    ['failed', 'failed', 'skipped'],
-  );
-});
+for (const [code, spent] of [
+  [0, 1],
+  [403, 0],
+  [429, 0],
+  [500, 1],
+  [503, 1],
+  [504, 1],
+]) {
+  test(`a write that fails with ${code} ${spent ? 'uses up' : 'does not use up'} maxPerPass`, async () => {
+    const { pass, remove } = open({ allowance: 1 });
+    await remove('first', refuse(code));
+    assert.equal(pass.spent, spent);
+    await remove('second');
+    assert.deepEqual(
+      pass.report.outcomes.map(({ action }) => action),
+      ['failed', spent ? 'skipped' : 'deleted'],
+    );
+  });
+}
 
 test('three objects are handled at once, and together they keep to maxPerPass', async () => {
   const { remove } = open({ allowance: 5 });
