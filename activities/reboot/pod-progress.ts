@@ -3,13 +3,14 @@ import { shorten } from '../../policy/blocker.js';
 
 /** How far a reboot pod has got. `why` reads on from "could not be started: ". */
 export type Progress =
-  | { kind: 'starting' }
+  | { kind: 'starting'; why?: string }
   /** It has not run, and is not likely to. */
   | { kind: 'stuck'; why: string }
   | { kind: 'running' }
   | { kind: 'ended'; code: number };
 
-const HOPELESS = /^(ImagePullBackOff|InvalidImageName|ErrImageNeverPull|CreateContainerConfigError)$/;
+const HOPELESS =
+  /^(ImagePullBackOff|ImageInspectError|InvalidImageName|ErrImageNeverPull|CreateContainerConfigError)$/;
 const NO_SHELL = /executable file not found|no such file or directory|exec format error/;
 
 const said = (reason = 'no reason given', message = ''): string =>
@@ -24,9 +25,11 @@ export function progressOf({ status = {} }: V1Pod): Progress {
   if (container && wasCreated(container))
     return terminated ? { kind: 'ended', code: terminated.exitCode } : { kind: 'running' };
   if (status.phase === 'Failed') return { kind: 'stuck', why: said(status.reason, status.message) };
-  if (waiting && HOPELESS.test(waiting.reason ?? ''))
-    return { kind: 'stuck', why: said(waiting.reason, waiting.message) };
-  return { kind: 'starting' };
+  if (!waiting?.reason) return { kind: 'starting' };
+  return {
+    kind: HOPELESS.test(waiting.reason) ? 'stuck' : 'starting',
+    why: said(waiting.reason, waiting.message),
+  };
 }
 
 /** When a kubelet deletes a pod it reports a container that never existed as terminated, with no ID or time. */

@@ -110,8 +110,10 @@ export class PodRun {
         return { kind: 'failed', code, problem: `exited ${code}; see the log of the pod ${this.key}` };
       }
       if (!late) continue;
-      if (progress.kind === 'starting')
-        return this.withdraw(pod, `its pod was still Pending after ${formatDuration(timeout)}`);
+      if (progress.kind === 'starting') {
+        const detail = progress.why ? `: ${progress.why}` : '';
+        return this.withdraw(pod, `its pod was still Pending after ${formatDuration(timeout)}${detail}`);
+      }
       await deletePod(context, pod);
       return { kind: 'failed', problem: `was ended after ${formatDuration(timeout)}` };
     }

@@ -74,7 +74,9 @@ export const autoAdd = z
       ),
     commandTimeout: duration(BRIEF).prefault('30s').describe('Ends a command that runs longer.'),
     interval: duration('1s').prefault('1h').describe('How often nodes are looked at.'),
-    cooldown: duration('1s').prefault('12h').describe('A node is queued at most once in this time.'),
+    cooldown: duration('1s')
+      .prefault('12h')
+      .describe('How long a node is passed over after the entry that `autoAdd` gave it has ended.'),
   })
   .refine(({ selector, command }) => selector ?? command, 'needs a selector or a command');
 

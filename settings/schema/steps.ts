@@ -4,7 +4,7 @@ import { optionalSelector, selectorOrFalse } from './selectors.js';
 
 const pod = z.strictObject({
   image: textLike('image', /^\S{1,500}$/, 'the name of a container image')
-    .prefault('busybox:1.37')
+    .prefault('docker.io/library/busybox:1.37')
     .describe("The pod's image."),
   namespace: dnsLabel
     .prefault('kube-system')

@@ -61,6 +61,11 @@ for (const [title, status, kind] of [
   ['that no kubelet has seen', {}, 'starting'],
   ['whose first pull failed', container({ state: { waiting: { reason: 'ErrImagePull' } } }), 'starting'],
   ['that backs off from pulling', container({ state: { waiting: { reason: 'ImagePullBackOff' } } }), 'stuck'],
+  [
+    'whose image cannot be inspected',
+    container({ state: { waiting: { reason: 'ImageInspectError' } } }),
+    'stuck',
+  ],
   ['that the kubelet rejected', { phase: 'Failed', reason: 'OutOfpods' }, 'stuck'],
   ['deleted before it had a container', container({ state: { terminated: lost } }, 'Failed'), 'stuck'],
   ['with no shell', container(startError('exec: "sh": executable file not found'), 'Failed'), 'stuck'],
@@ -78,3 +83,9 @@ for (const [title, status, kind] of [
 ]) {
   test(`a reboot pod ${title} is ${kind}`, () => assert.equal(progressOf({ status }).kind, kind));
 }
+
+test('a reboot pod that is starting says what it waits for', () => {
+  const status = container({ state: { waiting: { reason: 'ErrImagePull', message: 'no route\nto host' } } });
+  assert.equal(progressOf({ status }).why, 'ErrImagePull: no route to host');
+  assert.equal(progressOf({}).why, undefined);
+});

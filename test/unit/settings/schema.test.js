@@ -53,7 +53,7 @@ test('a blank value is absent, and an empty section takes the defaults', () => {
   };
   assert.deepEqual(json(parse(blank)), json(parse({})));
   const { reboot, canary, janitors } = parse({ reboot: { pod: {} }, canary: {}, janitors: { sidecars: {} } });
-  assert.deepEqual(reboot.pod, { image: 'busybox:1.37', namespace: 'kube-system' });
+  assert.deepEqual(reboot.pod, { image: 'docker.io/library/busybox:1.37', namespace: 'kube-system' });
   assert.deepEqual(canary, { nodes: 1, soak: 10 * MINUTE });
   assert.deepEqual(janitors.sidecars, { namespaces: [], containers: [] });
 });
