@@ -10,7 +10,7 @@ x-database: &database
   POSTGRES_PWD: &password ${POSTGRES_PASSWORD:-temporal}
 
 x-admin-tools: &admin-tools
-  image: temporalio/admin-tools:1.30.1
+  image: temporalio/admin-tools:1.31.0
   entrypoint: [/bin/sh, -euc]
   restart: on-failure:5
 
@@ -46,7 +46,7 @@ services:
         migrate temporal_visibility visibility
 
   temporal:
-    image: temporalio/server:1.30.1
+    image: temporalio/server:1.31.0
     restart: unless-stopped
     depends_on:
       schema: { condition: service_completed_successfully }
@@ -78,7 +78,7 @@ services:
         exit 1
 
   ui:
-    image: temporalio/ui:2.34.0
+    image: temporalio/ui:2.49.1
     restart: unless-stopped
     depends_on:
       temporal: { condition: service_healthy }
