@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
 import { connectTemporal } from '../client/connection.js';
 import { runJanitor } from '../client/janitor.js';
@@ -9,7 +8,6 @@ import type { JanitorName } from '../policy/janitors/verdict.js';
 import type { AuditLog } from '../sandbox/control-plane/audit-log.js';
 import { Sandbox } from '../sandbox/control-plane/sandbox.js';
 import { writeKubeconfig } from '../sandbox/kube/kubeconfig.js';
-import { exitOnSignals } from '../sandbox/signals.js';
 import { until } from '../sandbox/until.js';
 import { Worker } from '../sandbox/worker.js';
 import { JANITOR_NAMES } from '../workflows/contract/janitor.js';
@@ -110,9 +108,4 @@ async function measure(
   await until('the Events are written', async () => (await audit.count({ resource: 'events' })) >= expected);
   const requests = (await audit.read()).filter(({ verb }) => verb !== 'watch').length;
   return { requests, ms, resultBytes: Buffer.byteLength(JSON.stringify(report)) };
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  exitOnSignals();
-  await benchJanitors();
 }

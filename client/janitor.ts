@@ -15,7 +15,8 @@ import {
 import { taskQueueOf } from '../workflows/contract/names.js';
 import { InputError, RebootqError } from './errors.js';
 import { Link } from './link.js';
-import { QueueReader } from './queue-reader.js';
+import { MirrorReader } from './mirror-reader.js';
+import { resolveRequestTimeout } from './request-timeout.js';
 
 export interface JanitorOptions {
   /** Report what would be done, and change nothing. */
@@ -47,7 +48,7 @@ export async function runJanitor(
   client: Client,
   queue: string,
   name: string,
-  { dryRun = false, requestTimeout = 7000 }: JanitorOptions = {},
+  { dryRun = false, requestTimeout = resolveRequestTimeout() }: JanitorOptions = {},
 ): Promise<JanitorResult> {
   const run = new ManualPass(new Link(client, queue, requestTimeout), janitorNamed(name));
   const result = await run.complete(dryRun);
@@ -60,14 +61,14 @@ export async function runJanitor(
 }
 
 class ManualPass {
-  private readonly reader: QueueReader;
+  private readonly reader: MirrorReader;
   private readonly scheduleId: string;
 
   constructor(
     private readonly link: Link,
     private readonly janitor: JanitorName,
   ) {
-    this.reader = new QueueReader(link);
+    this.reader = new MirrorReader(link);
     this.scheduleId = janitorScheduleId(link.queue, janitor);
   }
 

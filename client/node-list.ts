@@ -4,7 +4,7 @@ import { InputError } from '../policy/errors.js';
 import { MEBIBYTE, readText, sourceName, tidyText } from '../settings/read-text.js';
 import { type Item, itemsOfText, splitItems } from './node-list-text.js';
 
-export const MAX_NODES = 10_000;
+const MAX_NODES = 10_000;
 
 /** `kubectl get nodes -o json` takes about 10 KiB a node. */
 const MAX_JSON_BYTES = 64 * MEBIBYTE;

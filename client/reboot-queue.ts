@@ -1,8 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { parseDuration } from '../policy/duration.js';
 import type { AddResult, RetryResult } from '../workflows/contract/messages.js';
 import { connectTemporal, loadConnection, type ConnectionOverrides } from './connection.js';
-import { InputError } from './errors.js';
 import { runJanitor, type JanitorResult } from './janitor.js';
 import { Link } from './link.js';
 import { add, type AddOptions } from './operations/add.js';
@@ -20,7 +18,8 @@ import type { Nodes } from './operations/target.js';
 import { wait, type WaitTarget, type WaitOptions, type WaitResult } from './operations/wait.js';
 import { watch, type Snapshot, type WatchOptions } from './operations/watch.js';
 import { resolveQueueName } from './queue-name.js';
-import { QueueReader } from './queue-reader.js';
+import { MirrorReader } from './mirror-reader.js';
+import { resolveRequestTimeout } from './request-timeout.js';
 import { resolveUiUrl } from './ui-link.js';
 import type { EntryView } from './views/entry.js';
 import type { ReportView } from './views/report.js';
@@ -37,12 +36,6 @@ export interface QueueOptions {
 
 export type ConnectOptions = QueueOptions & ConnectionOverrides;
 
-function resolveRequestTimeout(given: number | string = process.env.REBOOTQ_REQUEST_TIMEOUT || '6s'): number {
-  const timeout = typeof given === 'string' ? parseDuration(given) : given;
-  if (timeout >= 1000 && timeout <= 3_600_000) return timeout;
-  throw new InputError('The request timeout must be from 1s to 1h.');
-}
-
 /**
  * A reboot queue, reached through Temporal. It needs no Kubernetes credentials.
  * Wrong input throws `InputError`. Any other failure throws a `RebootqError` that names the cause.
@@ -54,7 +47,11 @@ export class RebootQueue {
   /** Uses the connection and namespace of a Temporal client that you have, and leaves it open on `close`. */
   constructor(temporal: Client, { queue, uiUrl, requestTimeout }: QueueOptions = {}) {
     const link = new Link(temporal, resolveQueueName(queue), resolveRequestTimeout(requestTimeout));
-    this.context = { link, reader: new QueueReader(link), uiUrl: resolveUiUrl(uiUrl, link.endpoint.address) };
+    this.context = {
+      link,
+      reader: new MirrorReader(link),
+      uiUrl: resolveUiUrl(uiUrl, link.endpoint.address),
+    };
   }
 
   /** Connects to Temporal, which is found as its own CLI finds it. */

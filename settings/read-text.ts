@@ -34,7 +34,7 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
 }
 
 /** Decodes UTF-8 or UTF-16, with or without a byte order mark, and tidies it. */
-export function decodeText(bytes: Uint8Array): string {
+function decodeText(bytes: Uint8Array): string {
   const text = tidyText(decode(bytes));
   // eslint-disable-next-line no-control-regex -- these are what tells a binary file from text
   if (/[\0-\x08\x0e-\x1a]/.test(text)) throw new InputError('it is not plain text; save it as UTF-8');

@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 
 export const MAX_DEPTH = 32;
-export const MAX_ALIASES = 100;
+const MAX_ALIASES = 100;
 const MAX_VALUES = 200_000;
 
 /** Where a value sits in a document. */

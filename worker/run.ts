@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NativeConnection } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import type { WorkerContext } from '../activities/context.js';
+import { removeAgentLabels } from '../activities/janitors/agent-labels.js';
 import { ClusterCache } from '../activities/kube/cluster-cache.js';
 import { EventWriter } from '../activities/kube/events.js';
 import { KubeApi } from '../activities/kube/kube-api.js';
@@ -75,6 +76,11 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   monitor?.count(context);
   const [worker] = await Promise.all([createTemporalWorker(context, connection), syncSchedules(context)]);
   nudgeJanitors(context);
+  if (!settings.janitors.agentHealth) {
+    removeAgentLabels(context).catch((error: unknown) => {
+      log.warn(`could not take agentHealth's labels off: ${messageOf(error)}`);
+    });
+  }
 
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
   logClusterOutages(context);

@@ -1,8 +1,6 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
 import type { WorkerContext } from '../activities/context.js';
-import { removeAgentLabels } from '../activities/janitors/agent-labels.js';
 import { formatDuration, SECOND } from '../policy/duration.js';
-import { messageOf } from '../policy/errors.js';
 import {
   JANITOR_NAMES,
   JANITOR_WORKFLOW,
@@ -10,9 +8,7 @@ import {
   passSummary,
   type PassRequest,
 } from '../workflows/contract/janitor.js';
-import { queueWorkflowId, taskQueueOf } from '../workflows/contract/names.js';
-
-export { nudgeJanitors } from './nudges.js';
+import { AUTO_ADD_WORKFLOW, queueWorkflowId, taskQueueOf } from '../workflows/contract/names.js';
 
 /** A Schedule that this queue may have. */
 interface Wanted {
@@ -26,15 +22,10 @@ interface Wanted {
 /** The least that Temporal takes. A run that was missed in an outage is no use later. */
 const CATCH_UP = 10 * SECOND;
 
-/** Brings this queue's Temporal Schedules in line with the settings. Call it once the cache is filled. */
+/** Brings this queue's Temporal Schedules in line with the settings. */
 export async function syncSchedules(context: WorkerContext): Promise<void> {
   // Every ID is known, so nothing depends on Temporal's listing, which lags.
   await Promise.all(wantedBy(context).map((wanted) => sync(context, wanted)));
-  if (!context.settings.janitors.agentHealth) {
-    removeAgentLabels(context).catch((error: unknown) => {
-      context.log.warn(`could not take agentHealth's labels off: ${messageOf(error)}`);
-    });
-  }
 }
 
 function wantedBy({ queue, settings: { janitors, autoAdd } }: WorkerContext): Wanted[] {
@@ -53,7 +44,11 @@ function wantedBy({ queue, settings: { janitors, autoAdd } }: WorkerContext): Wa
     {
       scheduleId: `${queueWorkflowId(queue)}:autoAdd`,
       interval: autoAdd?.interval,
-      action: { workflowType: 'autoAdd', args: [], staticSummary: 'Queue the nodes that need a reboot' },
+      action: {
+        workflowType: AUTO_ADD_WORKFLOW,
+        args: [],
+        staticSummary: 'Queue the nodes that need a reboot',
+      },
       startsAtOnce: true,
     },
   ];

@@ -6,12 +6,12 @@ import type { Mirror } from '../../policy/queue/mirror.js';
 import { describeIssues } from '../../workflows/contract/schemas.js';
 import { InputError, NoWorkerError } from '../errors.js';
 import type { Link } from '../link.js';
-import type { QueueReader, Reading } from '../queue-reader.js';
+import type { MirrorReader, Reading } from '../mirror-reader.js';
 
 /** What every operation works with. */
 export interface Context {
   link: Link;
-  reader: QueueReader;
+  reader: MirrorReader;
   uiUrl?: string;
 }
 

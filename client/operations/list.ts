@@ -1,5 +1,5 @@
 import { inOrder } from '../../policy/queue/entry.js';
-import type { Reading } from '../queue-reader.js';
+import type { Reading } from '../mirror-reader.js';
 import { entryKey, listRuns, runsByEntry, type Run } from '../records.js';
 import { viewOfEntry, viewOfRecord, type EntryView } from '../views/entry.js';
 import { readOrWarn, type Context, type StaleOptions } from './context.js';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { holdsSlot } from '../../policy/queue/entry.js';
 import type { QueueState } from '../../policy/queue/head.js';
 import { RebootqError } from '../errors.js';
-import type { Reading } from '../queue-reader.js';
+import type { Reading } from '../mirror-reader.js';
 import { viewOfQueue } from '../views/status.js';
 import { add } from './add.js';
 import { resume } from './pause.js';

@@ -4,7 +4,7 @@ import { queueFailure } from '../../workflows/contract/failures.js';
 import { FAILURES } from '../../workflows/contract/names.js';
 import { InputError, messageOf, RebootqError } from '../errors.js';
 import { isPassing, ranOutOfTime } from '../grpc-failure.js';
-import { isBetweenRuns } from '../queue-reader.js';
+import { isBetweenRuns } from '../mirror-reader.js';
 import type { Context } from './context.js';
 
 /** How long past its deadline a request's answer is awaited. */

@@ -5,7 +5,7 @@ import { inOrder, type Ticket } from '../../policy/queue/entry.js';
 import type { Mirror } from '../../policy/queue/mirror.js';
 import { InputError, RebootqError, TimeoutError } from '../errors.js';
 import type { Link } from '../link.js';
-import type { Reading } from '../queue-reader.js';
+import type { Reading } from '../mirror-reader.js';
 import { entryKey, listRuns, runsByEntry, runsOfNode } from '../records.js';
 import { viewOfEntry, viewOfRecord, type EntryView } from '../views/entry.js';
 import { viewOfQueue } from '../views/status.js';

@@ -1,4 +1,4 @@
-import type { Reading } from '../queue-reader.js';
+import type { Reading } from '../mirror-reader.js';
 import { listRuns, runsByEntry } from '../records.js';
 import type { EntryView } from '../views/entry.js';
 import { viewOfQueue, type QueueView } from '../views/status.js';

@@ -1,7 +1,7 @@
 import { blockerKey, isTurn, timestamp, type Blocker } from '../../policy/blocker.js';
 import { holdsSlot, type Entry, type Outcome } from '../../policy/queue/entry.js';
 import { ownBlockers, queueBlockers, stateOf, type QueueState } from '../../policy/queue/head.js';
-import type { Reading } from '../queue-reader.js';
+import type { Reading } from '../mirror-reader.js';
 
 /** A blocker with the first few nodes that it holds. One that holds the whole queue names none. */
 export interface SharedBlocker extends Blocker {

@@ -20,7 +20,7 @@ export interface Manifest {
 }
 
 /** The API server refused a request. */
-export class ApiError extends Error {
+class ApiError extends Error {
   override readonly name = 'ApiError';
   constructor(
     readonly code: number,

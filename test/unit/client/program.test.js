@@ -109,6 +109,13 @@ test('options win over the environment, which wins over the profile unless it is
   assert.throws(() => load({ TEMPORAL_TLS_CLIENT_CERT_DATA: 'x' }), /both a client certificate and its key/);
 });
 
+test('a temporal.toml with no profiles is as good as none', () => {
+  for (const text of ['', '# nothing yet\n']) {
+    const env = { TEMPORAL_CONFIG_FILE: file('empty.toml', text), TEMPORAL_ADDRESS: 'env.example' };
+    assert.equal(withEnv(env, loadConnection).connectionOptions.address, 'env.example:7233');
+  }
+});
+
 test('an error in temporal.toml does not quote the key', () => {
   const toml = file('broken.toml', '[profile.default]\napi_key = "hunter2\n');
   assert.throws(

@@ -33,7 +33,7 @@ export function isBetweenRuns(error: unknown): boolean {
 const POLL = { soonest: 250, latest: 1000 };
 
 /** Reads the running queue, asking only for what has changed since it last did. */
-export class QueueReader {
+export class MirrorReader {
   private readonly mirror = new Mirror();
 
   constructor(private readonly link: Link) {}
