@@ -1,23 +1,36 @@
 import { daemonBaseline } from '../../policy/boot/daemons.js';
 import { notUp } from '../../policy/boot/is-up.js';
 import type { Node } from '../../policy/cluster/node.js';
-import type { Fence } from '../../policy/marks/marks.js';
+import { MARK, type Fence } from '../../policy/marks/marks.js';
+import { cordonPatch, fencePatch } from '../../policy/marks/patches.js';
 import type { WorkerContext } from '../context.js';
 import type { BootCheck, Wait } from '../guards/guard.js';
 import type { Guards } from '../guards/index.js';
+import { patchNode } from '../kube/nodes.js';
+import { slotProblem } from './permit.js';
 import type { Step } from './step.js';
 
-/** Returns when the node is up again and every guard agrees that it is back. It changes nothing in the cluster. */
+/** Returns when the node is up again and every guard agrees that it is back. */
 export async function awaitBoot(
-  { settings, cache }: WorkerContext,
+  context: WorkerContext,
   guards: Guards,
   step: Step,
   given: Fence,
 ): Promise<{ bootID: string }> {
+  const { settings, cache } = context;
   const fence = structuredClone(given);
   let checks: BootCheck[] | undefined;
+  let { uid } = step.attempt.ticket;
   for (;;) {
     const { node, pods } = step.cached();
+    if (
+      node &&
+      node.uid !== uid &&
+      !(MARK in node.annotations) &&
+      (await markAgain(context, step, node, fence))
+    ) {
+      uid = node.uid;
+    }
     const down = notUp(step.attempt.ticket.node, node, fence, settings);
     if (
       down &&
@@ -42,6 +55,20 @@ export async function awaitBoot(
     if (wait) step.waitFor(wait.blockers);
     await step.wakeup.wait(step.signal, wait?.again);
   }
+}
+
+/** A node that registers anew has lost its cordon, and would take pods before it has passed its checks. */
+async function markAgain(
+  { api, queue, reader }: WorkerContext,
+  step: Step,
+  node: Node,
+  fence: Fence,
+): Promise<boolean> {
+  const { attempt, signal } = step;
+  if (slotProblem(await reader.standing(node.name), attempt)) return true;
+  const cordon = cordonPatch(node, queue, attempt.ticket, attempt.grant);
+  const annotations = { ...cordon.annotations, ...fencePatch(fence).annotations };
+  return (await patchNode(api, node, { ...cordon, annotations }, signal)) !== undefined;
 }
 
 async function firstWait(checks: readonly BootCheck[], node: Node): Promise<Wait | undefined> {

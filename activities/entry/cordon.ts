@@ -8,8 +8,9 @@ import { cordonPatch } from '../../policy/marks/patches.js';
 import { isControlPlane, isMember } from '../../policy/membership.js';
 import { holdsSlot } from '../../policy/queue/entry.js';
 import { unreachableLimit } from '../../policy/selection/unreachable.js';
-import { sceneOf, type WorkerContext } from '../context.js';
+import { clusterBlocker, sceneOf, type WorkerContext } from '../context.js';
 import { verdictOf, type Guards } from '../guards/index.js';
+import { isRefusal } from '../kube/kube-error.js';
 import { patchNode, readNodeView } from '../kube/nodes.js';
 import { quorumBlocker, refusalIn, slotProblem } from './permit.js';
 import type { Step } from './step.js';
@@ -64,7 +65,12 @@ export async function cordon(
       }
       // Not cancellable: once sent, the patch must have its answer before the node is restored.
       signal.throwIfAborted();
-      if (!(await patchNode(api, node, cordonPatch(node, queue, ticket, grant)))) continue;
+      try {
+        if (!(await patchNode(api, node, cordonPatch(node, queue, ticket, grant)))) continue;
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        return { kind: 'failed', cause: [clusterBlocker(`it could not be cordoned: ${error.message}`)] };
+      }
       step.event(
         'Normal',
         'RebootDraining',

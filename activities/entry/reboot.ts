@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { daemonBaseline, type Daemon } from '../../policy/boot/daemons.js';
+import { daemonBaseline, readyStaticPods, type Daemon } from '../../policy/boot/daemons.js';
 import type { Node } from '../../policy/cluster/node.js';
 import { findFence, type Interruption } from '../../policy/drain/attempt.js';
+import { messageOf } from '../../policy/errors.js';
 import { fenceOf, type Fence } from '../../policy/marks/marks.js';
 import { fencePatch } from '../../policy/marks/patches.js';
-import type { WorkerContext } from '../context.js';
+import { isControlPlane } from '../../policy/membership.js';
+import { clusterBlocker, type WorkerContext } from '../context.js';
+import { isRefusal } from '../kube/kube-error.js';
 import { patchNode, readNode, readNodeView } from '../kube/nodes.js';
 import type { Rebooter } from '../reboot/rebooter.js';
 import { askLeave, objectionToRun } from './last-check.js';
@@ -107,6 +110,7 @@ class FenceRaiser {
           await takeBack(this.context, this.unsure.node.name, this.unsure.fence, this.unsure.before);
           throw error;
         }
+        this.step.waitFor([clusterBlocker(messageOf(error))]);
         await sleep(500);
       }
     }
@@ -132,6 +136,7 @@ class FenceRaiser {
     const wereReady = [
       ...Object.keys(before?.daemons ?? {}),
       ...run.daemons.flatMap(({ set, ready }) => (ready ? set : [])),
+      ...(isControlPlane(node, context.settings) ? readyStaticPods(pods) : []),
     ];
     const { retry, since } = run;
     const { bootID, readiness } = node;
@@ -146,7 +151,18 @@ class FenceRaiser {
       daemons: daemonBaseline(pods, wereReady),
     };
     signal.throwIfAborted();
-    this.unsure = { kind: 'raised', node, fence, before };
-    return (await patchNode(context.api, node, fencePatch(fence))) && this.unsure;
+    return this.write({ kind: 'raised', node, fence, before });
+  }
+
+  private async write(raised: Raised): Promise<Raised | RebootResult | undefined> {
+    this.unsure = raised;
+    try {
+      return (await patchNode(this.context.api, raised.node, fencePatch(raised.fence))) && raised;
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      // Should an earlier patch still land, `release` finds its fence, and the node is seen home.
+      const why = `the fence could not be written: ${error.message}`;
+      return raised.before ? { kind: 'declined', why } : { kind: 'failed', cause: [clusterBlocker(why)] };
+    }
   }
 }

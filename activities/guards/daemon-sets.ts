@@ -1,11 +1,14 @@
 import type { Blocker } from '../../policy/blocker.js';
-import { daemonSetOf, daemonTrouble } from '../../policy/boot/daemons.js';
+import { daemonSetOf, daemonTrouble, isStatic } from '../../policy/boot/daemons.js';
 import { pathOf } from '../kube/paths.js';
 import type { GuardFactory } from './guard.js';
 
 const LOOK_UP_EVERY = 30_000;
 
-/** `boot.daemonSets`: networking and storage agents are back before pods are let onto the node. */
+/**
+ * `boot.daemonSets`: networking and storage agents are back before pods are let onto the node, and a
+ * control-plane node's etcd before the next one goes.
+ */
 export const daemonSetGuard: GuardFactory = ({ settings, cache, api }) => {
   if (!settings.boot.daemonSets) return undefined;
   return {
@@ -27,7 +30,7 @@ export const daemonSetGuard: GuardFactory = ({ settings, cache, api }) => {
         for (const [set, before] of awaited) {
           const trouble = daemonTrouble(set, before, pods);
           if (trouble === undefined) continue;
-          if (!pods.some((pod) => daemonSetOf(pod) === set)) {
+          if (!isStatic(set) && !pods.some((pod) => daemonSetOf(pod) === set)) {
             if ((await wasDeleted(set)) && awaited.delete(set)) continue;
             again = Date.now() + LOOK_UP_EVERY;
           }
@@ -35,7 +38,7 @@ export const daemonSetGuard: GuardFactory = ({ settings, cache, api }) => {
           blockers.push({
             kind: 'DaemonSet',
             object: set,
-            message: `DaemonSet ${set} is not back: ${trouble}`,
+            message: `${isStatic(set) ? set : `DaemonSet ${set}`} is not back: ${trouble}`,
             remedy,
           });
         }

@@ -90,7 +90,8 @@ export class ClusterCache {
       const before = nodes.get(node.name);
       // Timed by this clock where possible: the cluster's has whole seconds, and may be off.
       const changed = before && (before.readiness !== node.readiness || before.bootID !== node.bootID);
-      nodes.set(node.name, before ? { ...node, readySince: changed ? Date.now() : before.readySince } : node);
+      const readySince = changed ? Date.now() : (before?.readySince ?? Math.min(node.readySince, Date.now()));
+      nodes.set(node.name, { ...node, readySince });
     };
     return {
       path: pathOf('nodes'),

@@ -5,7 +5,7 @@ import { messageOf } from '../../policy/errors.js';
 import { isNotFound, KubeError } from './kube-error.js';
 import { loadKubeconfig, type KubeconfigChoice } from './kubeconfig.js';
 import { pathOf } from './paths.js';
-import { Transport } from './transport.js';
+import { CredentialsError, Transport } from './transport.js';
 
 const TIMEOUT = 7_000;
 const PAGE_SIZE = 500;
@@ -137,7 +137,10 @@ export class KubeApi {
       signal?.throwIfAborted();
       if (error instanceof KubeError) throw error;
       this.transport.dropIdle();
-      const why = ended.signal.aborted ? 'it did not answer in time' : messageOf(error);
+      const why =
+        ended.signal.aborted && !(error instanceof CredentialsError)
+          ? 'it did not answer in time'
+          : messageOf(error);
       const message = `cannot reach the Kubernetes API at ${this.server}: ${why}`;
       throw new KubeError(message, 0, undefined, undefined, { cause: error });
     } finally {

@@ -42,3 +42,7 @@ export const isNotFound = (error: unknown): boolean =>
 
 /** Whether a precondition failed, or someone else wrote first. */
 export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
+
+/** Whether the server turned a request down for good, as RBAC and admission do, so that it had no effect. */
+export const isRefusal = (error: unknown): error is KubeError =>
+  error instanceof KubeError && [400, 403, 405, 413, 422].includes(error.code);

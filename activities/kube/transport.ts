@@ -1,6 +1,13 @@
+import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { shorten } from '../../policy/blocker.js';
+import { messageOf } from '../../policy/errors.js';
+import { redact } from '../../policy/redact.js';
+
+/** The request was never sent. It has no `cause`, which would carry a plugin's output into logs. */
+export class CredentialsError extends Error {}
 
 export interface HttpRequest {
   method: string;
@@ -19,6 +26,7 @@ export class Transport {
   readonly server: string;
   private agent: http.Agent | undefined;
   private identity = '';
+  private asking: Promise<https.RequestOptions> | undefined;
 
   constructor(private readonly config: KubeConfig) {
     this.server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
@@ -28,11 +36,12 @@ export class Transport {
   async send({ method, path, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
     // Node sends the body of a DELETE only if it is given a length.
     const length = body === undefined ? {} : { 'Content-Length': Buffer.byteLength(body) };
+    const credentials = await this.credentials(signal);
     const options: https.RequestOptions = {
+      ...credentials,
       method,
-      headers: { 'User-Agent': 'rebootq', ...length, ...headers },
+      headers: { ...credentials.headers, 'User-Agent': 'rebootq', ...length, ...headers },
     };
-    await this.config.applyToHTTPSOptions(options);
     const url = new URL(this.server + path);
     const protocol = url.protocol === 'http:' ? http : https;
     if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agentFor(protocol, options);
@@ -47,6 +56,36 @@ export class Transport {
   /** Drops idle connections, which after a timeout are likely to be dead too. */
   dropIdle(): void {
     for (const sockets of Object.values(this.agent?.freeSockets ?? {})) sockets?.forEach((s) => s.destroy());
+  }
+
+  /** A credential plugin may wait for a login for ever. Requests share one run of it, and each may give up. */
+  private async credentials(signal: AbortSignal): Promise<https.RequestOptions> {
+    const asking = (this.asking ??= this.askForCredentials());
+    const done = new AbortController();
+    const givenUp = once(signal, 'abort', { signal: done.signal }).then(() => {
+      throw new CredentialsError("the kubeconfig's credential plugin did not answer");
+    });
+    try {
+      return await Promise.race([asking, givenUp]);
+    } finally {
+      done.abort();
+      if (this.asking === asking) this.asking = undefined;
+    }
+  }
+
+  private async askForCredentials(): Promise<https.RequestOptions> {
+    const options: https.RequestOptions = { headers: {} };
+    try {
+      await this.config.applyToHTTPSOptions(options);
+      return options;
+    } catch (error) {
+      // What a plugin prints may hold its secrets, and this message goes into histories.
+      const said =
+        error instanceof SyntaxError ? 'its answer is not JSON' : messageOf(error).trim().split('\n').at(-1);
+      const { args = [] } = (this.config.getCurrentUser()?.exec ?? {}) as { args?: string[] | null };
+      const safe = shorten(redact(said ?? '', ['', ...(args ?? [])], process.env), 200);
+      throw new CredentialsError(`the kubeconfig's credentials could not be had: ${safe}`);
+    }
   }
 
   private agentFor(protocol: typeof http | typeof https, { cert }: https.RequestOptions): http.Agent {

@@ -13,6 +13,7 @@ import { describeEntry, recordOf, unlessNotFound } from './entry-workflows.js';
 import { cannotReplay } from './replay-failure.js';
 
 const EVERY = 3000;
+const WHILE_EMPTY = 10_000;
 
 /**
  * Returns when an entry's workflow is not what the queue takes it for. Temporal tells nobody of a Terminate or
@@ -21,10 +22,12 @@ const EVERY = 3000;
 export async function audit(context: WorkerContext, signal: AbortSignal): Promise<Finding[]> {
   const seenClosed = new Set<string>();
   let doubted: Finding[] = [];
-  for (let quietAt = -1; ;) {
-    await sleep(EVERY, undefined, { signal });
+  for (let quietAt = -1, pause = EVERY; ;) {
+    await sleep(pause, undefined, { signal });
     const mirror = await context.reader.read();
     const { rev } = mirror.head;
+    // Temporal Cloud bills each query.
+    pause = mirror.entries.size === 0 && quietAt === rev ? WHILE_EMPTY : EVERY;
     const running = mirror.open.filter(({ started }) => started);
     const closed = await failedEntries(context, running, seenClosed);
     const suspects = running.filter(

@@ -142,6 +142,10 @@ export class Vigil {
     const situation = this.situation();
     const { starts, passedOver, queueBlockers } = select(situation, { explain: false });
     if (starts.length > 0) return { starts, passedOver, queueBlockers: condense(queueBlockers) };
+    for (const { endedAt } of situation.head.draws ?? []) {
+      const waitedEnough = endedAt + situation.settings.drain.timeout;
+      if (waitedEnough > situation.now) this.wakeBy(waitedEnough);
+    }
     if (!situation.asking) this.tidier.want(steeredNodes(situation, queueBlockers), this.signal);
     return undefined;
   }

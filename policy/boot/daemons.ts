@@ -12,6 +12,17 @@ export interface Daemon {
 export const daemonSetOf = ({ owner, namespace }: Pod): string | undefined =>
   owner?.kind === 'DaemonSet' ? `${namespace}/${owner.name}` : undefined;
 
+const STATIC = 'static pod ';
+
+/** Whether a key of the baseline stands for a static pod, and not a DaemonSet. */
+export const isStatic = (set: string): boolean => set.startsWith(STATIC);
+
+const setOf = (pod: Pod): string | undefined => (pod.mirror ? STATIC + pod.key : daemonSetOf(pod));
+
+/** The static pods that are Ready. On a control-plane node those are etcd and the API server. */
+export const readyStaticPods = (pods: readonly Pod[]): string[] =>
+  pods.flatMap((pod) => (pod.mirror && pod.ready ? STATIC + pod.key : []));
+
 export const daemonsAmong = (pods: readonly Pod[]): Daemon[] =>
   pods.flatMap((pod) => {
     const set = daemonSetOf(pod);
@@ -25,7 +36,7 @@ const brief = (containerID: string): string => containerID.slice(-12);
 export function daemonBaseline(pods: readonly Pod[], wereReady: readonly string[]): Record<string, string[]> {
   const sets = new Set([...wereReady, ...daemonsAmong(pods).flatMap(({ set, ready }) => (ready ? set : []))]);
   const containers = (set: string): string[] =>
-    pods.flatMap((pod) => (daemonSetOf(pod) === set ? pod.containerIDs.map(brief) : []));
+    pods.flatMap((pod) => (setOf(pod) === set ? pod.containerIDs.map(brief) : []));
   return Object.fromEntries([...sets].map((set) => [set, containers(set)]));
 }
 
@@ -35,7 +46,7 @@ export function daemonTrouble(
   before: readonly string[],
   pods: readonly Pod[],
 ): string | undefined {
-  const own = pods.filter((pod) => daemonSetOf(pod) === set && pod.terminatingSince === undefined);
+  const own = pods.filter((pod) => setOf(pod) === set && pod.terminatingSince === undefined);
   const restarted = (pod: Pod): boolean => !pod.containerIDs.some((id) => before.includes(brief(id)));
   if (own.some((pod) => pod.ready && restarted(pod))) return undefined;
   const [pod] = own;

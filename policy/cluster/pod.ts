@@ -32,7 +32,7 @@ export interface Pod {
   inlineDisk: boolean;
   /** Why it is not Ready, to read on from its name. */
   trouble: string | undefined;
-  /** For a DaemonSet's pod only. */
+  /** For a DaemonSet's pod or a static one only. */
   containerIDs: readonly string[];
   /** Only if a sidecar could hold it up. */
   containers: Containers | undefined;
@@ -65,6 +65,7 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
   const containers = status.containerStatuses ?? [];
   const deadline = parseTime(metadata.deletionTimestamp);
   const ready = holds('Ready');
+  const mirror = metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
   return {
     key: `${namespace}/${name}`,
     namespace,
@@ -79,7 +80,7 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
     // deletionTimestamp is the end of the grace period, not its start.
     terminatingSince: deadline && deadline - (metadata.deletionGracePeriodSeconds ?? 0) * 1000,
     owner: owner && { kind: owner.kind, name: owner.name },
-    mirror: metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined,
+    mirror,
     hold: metadata.annotations?.[HOLD],
     claims: orNone(
       volumes.flatMap((volume) =>
@@ -90,7 +91,9 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
     inlineDisk: volumes.some((volume) => INLINE_DISKS.some((type) => volume[type])),
     trouble: ready ? undefined : troubleOf(status, spec?.nodeName),
     containerIDs:
-      owner?.kind === 'DaemonSet' ? containers.flatMap(({ containerID }) => containerID ?? []) : NONE,
+      mirror || owner?.kind === 'DaemonSet'
+        ? containers.flatMap(({ containerID }) => containerID ?? [])
+        : NONE,
     containers: toContainers(spec, status),
     stopping: holds('SidecarTerminated') && containers.some(({ state }) => state?.running),
   };

@@ -12,7 +12,7 @@ export interface Need {
 }
 
 /** Whether evicting the pod uses up one of the budget's disruptions, by the API server's own rules. */
-export function needsAllowance(pod: Pod, budget: Budget): boolean {
+function needsAllowance(pod: Pod, budget: Budget): boolean {
   if (pod.phase === 'Pending') return false;
   if (pod.ready) return true;
   return !budget.alwaysAllowUnhealthy && !(budget.healthy >= budget.desired && budget.desired > 0);
@@ -40,9 +40,21 @@ export const closedBudgets = (needs: ReadonlyMap<string, Need>): Budget[] =>
 export const neverOpens = ({ allowed, desired, expected }: Budget): boolean =>
   allowed <= 0 && expected > 0 && desired >= expected;
 
+/** "2 of 3 pods ready; web-5d9 is in CrashLoopBackOff". */
+export function whyClosed(budget: Budget, scene: Scene): string {
+  const culprit = culpritOf(budget, scene);
+  return [
+    `${budget.healthy} of ${budget.expected} pods ready`,
+    neverOpens(budget) && `it requires ${budget.desired}, so it can never spare one`,
+    culprit && `${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
 /** Says why a budget allows nothing, naming the pod that keeps it so. */
 export function budgetBlocker(budget: Budget, scene: Scene): Blocker {
-  const { key, healthy, expected, syncError } = budget;
+  const { key, syncError } = budget;
   const blocker = (why: string, remedy: string): Blocker => ({
     kind: 'DisruptionBudget',
     object: key,
@@ -50,16 +62,9 @@ export function budgetBlocker(budget: Budget, scene: Scene): Blocker {
     remedy,
   });
   if (syncError) return blocker(syncError, 'Mend the budget: Kubernetes cannot work it out.');
-  const count = `${healthy} of ${expected} pods ready`;
   const culprit = culpritOf(budget, scene);
-  const state = culprit
-    ? `; ${culprit.name} ${culprit.terminatingSince ? 'is terminating' : culprit.trouble}`
-    : '';
-  const why = count + state;
-  if (neverOpens(budget)) {
-    const needs = `it requires ${budget.desired}, so it can never spare one`;
-    return blocker(`${count}; ${needs}${state}`, 'Add a replica, or relax the budget.');
-  }
+  const why = whyClosed(budget, scene);
+  if (neverOpens(budget)) return blocker(why, 'Add a replica, or relax the budget.');
   if (!culprit) return blocker(why, 'Wait for its pods, or relax the budget.');
   const hint = janitorHint(culprit, scene.settings, scene.now);
   const evictable = culprit.phase === 'Running' && !culprit.terminatingSince && !budget.alwaysAllowUnhealthy;

@@ -11,7 +11,7 @@ import { warner, type Warning } from '../warnings.js';
 import { Play } from './play.js';
 
 /** Used until the queue has rebooted a node. */
-export const DEFAULT_DURATIONS: Sample = { draining: 60_000, rebooting: 300_000 };
+const DEFAULT_DURATIONS: Sample = { draining: 60_000, rebooting: 300_000 };
 
 /** A pod that has been starting for longer than this is taken to be stuck. */
 const STARTING_FOR = 120_000;

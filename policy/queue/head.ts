@@ -13,6 +13,14 @@ export interface Sample {
   rebooting: number;
 }
 
+/** A reboot that drew on budgets. Pods with local volumes start to recover only once their node is back. */
+export interface Draw {
+  node: string;
+  budgets: string[];
+  startedAt: number;
+  endedAt: number;
+}
+
 /** The queue's state apart from its entries. */
 export interface Head {
   /** Differs between queues that share a name but no history, as after the loss of Temporal's database. */
@@ -36,6 +44,8 @@ export interface Head {
   /** The present roll-out, or the last: all that happened since the queue was last empty. */
   rollout: { addedAt: number; startedAt?: number; finishedAt?: number; ended: Record<Outcome, number> };
   samples: Sample[];
+  /** The last few reboots that drew on budgets. */
+  draws?: Draw[];
 }
 
 export const canaryKey = (request: string, group: string): string => `${request}/${group}`;

@@ -4,6 +4,7 @@ import type { Report } from './record.js';
 import { cancel } from './requests.js';
 
 const MAX_SAMPLES = 30;
+const MAX_DRAWS = 10;
 
 /** The open entry that a message from the workflow `key` is about, unless that workflow has been superseded. */
 function current(ledger: Ledger, { index, key }: { index: number; key: string }): Entry | undefined {
@@ -73,7 +74,11 @@ function followAttempt(ledger: Ledger, entry: Entry, report: Report): void {
 function learn({ head, now }: Ledger, entry: Entry, { returned }: Report): void {
   if (!returned) return;
   const { bootID, watchFor, draining, rebooting } = returned;
-  const canary = entry.slot?.canary;
+  const { canary, budgets = [] } = entry.slot ?? {};
+  if (budgets.length > 0) {
+    const draw = { node: entry.node, budgets, startedAt: now() - draining - rebooting, endedAt: now() };
+    head.draws = [...(head.draws ?? []), draw].slice(-MAX_DRAWS);
+  }
   if (watchFor > 0 || canary !== undefined) entry.watch = { bootID, until: now() + watchFor, canary };
   if (!entry.overdue && entry.retry === 0)
     head.samples = [...head.samples, { draining, rebooting }].slice(-MAX_SAMPLES);

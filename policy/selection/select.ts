@@ -59,6 +59,7 @@ class Selector {
   /** Set when nothing more may start in this round, though a slot may be free. */
   private stopped: boolean;
   private workersWaitTheirTurn = false;
+  private controlPlaneWaits = false;
 
   constructor(
     situation: Situation,
@@ -109,6 +110,7 @@ class Selector {
 
   /** Spares a look at the pods of thousands of nodes that a limit rules out anyway. */
   private worthALook(candidate: Candidate): boolean {
+    if (candidate.controlPlane) return true;
     const kind = this.limitOn(candidate)?.kind;
     if (kind === 'Group') return this.skipped.length < COUNTED;
     return kind === 'Canary' ? !this.workersWaitTheirTurn : kind === undefined;
@@ -119,13 +121,15 @@ class Selector {
     const limit = this.limitOn(contender);
     if (limit?.kind === 'Canary' && !controlPlane) this.workersWaitTheirTurn = true;
     if (limit?.kind === 'Group') this.skip(contender, limit);
+    if (limit?.kind === 'ControlPlane' && rank(contender) === 2) this.controlPlaneWaits = true;
     if (limit) return this.hold(entry, [limit]);
     if (controlPlane && this.workersWaitTheirTurn) return this.hold(entry, [afterWorkers(node.name)]);
-    if (!this.canStart) return;
+    if (!this.canStart || (this.controlPlaneWaits && rank(contender) > 2)) return;
 
     const rival = this.competition.rival(needs.values());
     const turn = rival ?? this.precedence(contender);
     if (rival) this.skip(contender, rival);
+    if (rival && !controlPlane) this.workersWaitTheirTurn = true;
     if (turn) return this.hold(entry, [turn]);
 
     const verdict = this.round.admit(entry, node);

@@ -6,7 +6,7 @@ import type { Head } from '../queue/head.js';
 
 /** All that selection looks at. */
 export interface Situation extends Scene {
-  head: Pick<Head, 'paused' | 'halted' | 'canaries'>;
+  head: Pick<Head, 'paused' | 'halted' | 'canaries' | 'draws'>;
   /** The open entries, in order. */
   open: readonly Entry[];
   /** The ended entries whose nodes are still watched. */

@@ -138,7 +138,34 @@ describe('the control plane', () => {
   });
 });
 
+test('probes that fail again and again do not keep the control plane waiting', () => {
+  const world = new World(['cp1', 'w1', 'w2'], slots(2));
+  world.app('web', ['w1'], { allowed: 0 });
+  world.app('db', ['w2'], { allowed: 0 });
+  world.add(['cp1', 'w1', 'w2']);
+  world.start();
+  world.report('w1', failedProbe);
+  assert.deepEqual(world.start(), [], 'a new probe would keep a slot in use for ever');
+  world.report('w2', failedProbe);
+  assert.deepEqual(world.start(), ['cp1']);
+});
+
 describe('budgets', () => {
+  test('a pod that recovers only once its node is back is waited for, until drain.timeout', () => {
+    const world = new World(['a', 'b', 'cp1'], { drain: { timeout: '10m' } });
+    world.app('kafka', ['a', 'b']);
+    world.add(['a', 'b', 'cp1']);
+    world.start();
+    const { name } = world.pod('kafka', 'a', { ready: false });
+    world.budget('kafka', { allowed: 0, healthy: 3 });
+    world.finish('a');
+    assert.deepEqual(world.start(), []);
+    const [{ message }] = world.select().blockers.get(world.entry('b').index);
+    assert.match(message, new RegExp(`recover from the drain of a .3 of 4 pods ready; ${name} is not Ready`));
+    world.now += 600_000;
+    assert.deepEqual(world.start(), ['b']);
+  });
+
   for (const [allowed, started] of [
     [1, ['a', 'c']],
     [2, ['a', 'b', 'c']],

@@ -43,7 +43,14 @@ export class World {
     const name = `${app}-${this.#count++}`;
     const ownerReferences = [{ kind, name: app, controller: true }];
     const pod = toPod({
-      metadata: { name, namespace: 'shop', uid: name, labels: { app }, ownerReferences },
+      metadata: {
+        name,
+        creationTimestamp: new Date(this.now),
+        namespace: 'shop',
+        uid: name,
+        labels: { app },
+        ownerReferences,
+      },
       spec: { nodeName },
       status: { phase, conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
     });
