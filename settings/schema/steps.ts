@@ -53,7 +53,9 @@ export const boot = z
       .describe('After this the entry is overdue: it keeps its slot, and the queue halts.'),
     daemonSets: flag
       .prefault(true)
-      .describe("Waits until the node's DaemonSet pods that were Ready are Ready again."),
+      .describe(
+        "Waits until the node's DaemonSet pods that were Ready are Ready again, and a control-plane node's static pods too.",
+      ),
     soak: duration().prefault('0s').describe('How long the node must stay Ready before it is uncordoned.'),
     watchFor: duration()
       .prefault('15m')
