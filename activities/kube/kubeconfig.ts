@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { KubeConfig, type User } from '@kubernetes/client-node';
+import { parse } from 'yaml';
 import { InputError, messageOf } from '../../policy/errors.js';
 
 /** Which cluster to use, where not the usual one. */
@@ -54,9 +55,24 @@ function readFile(path: string): KubeConfig {
   const config = new KubeConfig();
   try {
     config.loadFromFile(path);
+    config.users = withTokenFiles(config.users, path);
   } catch (error) {
     // The lines after the first quote the file, which holds credentials.
     throw new InputError(`Cannot read the kubeconfig ${path}: ${messageOf(error).split('\n')[0]}`);
   }
   return config;
+}
+
+/** The client drops kubectl's `tokenFile`. As an auth provider's it is kept, and read again as it rotates. */
+function withTokenFiles(users: User[], path: string): User[] {
+  type Written = { users?: { name: string; user?: { tokenFile?: string } }[] };
+  const written = (parse(readFileSync(path, 'utf8'), { logLevel: 'error' }) as Written).users;
+  return users.map((user) => {
+    const file = written?.find(({ name }) => name === user.name)?.user?.tokenFile;
+    if (!file || user.token) return user;
+    return {
+      ...user,
+      authProvider: { name: 'tokenFile', config: { tokenFile: resolve(dirname(path), file) } },
+    };
+  });
 }

@@ -42,6 +42,9 @@ export class Transport {
       method,
       headers: { ...credentials.headers, 'User-Agent': 'rebootq', ...length, ...headers },
     };
+    // The client sends a token file as it is, and a header may not end in a newline.
+    const sent = options.headers as Record<string, unknown>;
+    if (typeof sent.Authorization === 'string') sent.Authorization = sent.Authorization.trim();
     const url = new URL(this.server + path);
     const protocol = url.protocol === 'http:' ? http : https;
     if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agentFor(protocol, options);

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { after, test } from 'node:test';
+import { KubeApi } from '../../../dist/activities/kube/kube-api.js';
 import { loadKubeconfig } from '../../../dist/activities/kube/kubeconfig.js';
 
 const home = mkdtempSync(join(tmpdir(), 'rebootq-test-'));
@@ -70,3 +73,24 @@ for (const [title, files, choice, expected, inPod] of [
     else assert.equal(load(), `${expected}.invalid`);
   });
 }
+
+test("kubeconfig: a user's tokenFile is found beside it, and sent without its newline", async (t) => {
+  const server = createServer(({ headers }, reply) =>
+    reply.setHeader('Connection', 'close').end(JSON.stringify({ sent: headers.authorization })),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  const kubeconfig = join(home, 'with-token');
+  const cluster = { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true };
+  writeFileSync(join(home, 'token'), 'abc\n');
+  writeFileSync(
+    kubeconfig,
+    JSON.stringify({
+      clusters: [{ name: 'a', cluster }],
+      users: [{ name: 'a', user: { tokenFile: 'token' } }],
+      contexts: [{ name: 'a', context: { cluster: 'a', user: 'a' } }],
+      'current-context': 'a',
+    }),
+  );
+  assert.deepEqual(await KubeApi.load({ kubeconfig }).get('/version'), { sent: 'Bearer abc' });
+});
