@@ -17,7 +17,7 @@ test(
     assert.match(stdout, /Temporal UI +http:\/\/127\.0\.0\.1:\d+/);
     assert.match(stdout, /rebootq describe \S*w2\n.*of Job backup.*w2 rebooted/s);
     const [table] = stdout.slice(stdout.indexOf('$ rebootq list --all')).split('\n\n');
-  const outcomes = [...table.matchAll(/^\d+ +\S+ +(\w+) /gm)].map(([, outcome]) => outcome);
+    const outcomes = [...table.matchAll(/^\d+ +\S+ +(\w+) /gm)].map(([, outcome]) => outcome);
     assert.deepEqual(outcomes.sort(), ['cancelled', ...Array(11).fill('rebooted')]);
   },
 );
