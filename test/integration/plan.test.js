@@ -28,7 +28,7 @@ scenarios('plan', () => {
       const { stdout } = await s.cli('plan', '--all');
       assert.match(stdout, /4 nodes in 3 waves/);
       assert.match(stdout, /defaults, until a node has been rebooted/);
-      assert.match(stdout, new RegExp(`Cannot drain:? +${w4}`));
+      assert.match(stdout, new RegExp(`Cannot drain:\n  - ${w4} waits: .* rebootq/hold`));
 
       assert.deepEqual(await (await s.client()).list({ all: true }), []);
       assert.equal(await s.audit.count({ write: true }), 0);
