@@ -123,3 +123,6 @@ function troubleOf(status: V1PodStatus, node: string | undefined): string {
 
 /** Whether all its containers have ended for good. */
 export const isFinished = (pod: Pod): boolean => pod.phase === 'Succeeded' || pod.phase === 'Failed';
+
+/** Whether the pod was created at that time or later. Kubernetes keeps whole seconds. */
+export const madeSince = ({ createdAt }: Pod, time: number): boolean => createdAt > time - 1000;

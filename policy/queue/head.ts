@@ -46,6 +46,8 @@ export interface Head {
   samples: Sample[];
   /** The last few reboots that drew on budgets. */
   draws?: Draw[];
+  /** Budgets that stayed closed all through the last reboot that drew on them. */
+  slowBudgets?: string[];
 }
 
 export const canaryKey = (request: string, group: string): string => `${request}/${group}`;

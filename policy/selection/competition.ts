@@ -1,6 +1,9 @@
 import type { Blocker } from '../blocker.js';
 import type { Budget } from '../cluster/budget.js';
+import { madeSince } from '../cluster/pod.js';
 import { needsOf, whyClosed, type Need } from '../drain/budgets.js';
+import type { Scene } from '../drain/scene.js';
+import type { Head } from '../queue/head.js';
 import type { Out, Round } from './situation.js';
 
 const shared = (budget: string, why: string): Blocker => ({
@@ -30,23 +33,11 @@ export class Competition {
       if (draining && total > budget.allowed)
         return shared(key, `is in use by the drain of ${draining.entry.node}`);
       if (budget.allowed > 0 || budget.healthy >= budget.expected) continue;
-      const node = users[0]?.entry.node ?? this.lastToDrawOn(budget);
+      const node = users[0]?.entry.node ?? lastToDrawOn(budget, this.round.head, this.round);
       if (node === undefined) continue;
       return shared(key, `has yet to recover from the drain of ${node} (${whyClosed(budget, this.round)})`);
     }
     return undefined;
-  }
-
-  /** The node that is back, if the pods that it displaced are all that keeps the budget closed. */
-  private lastToDrawOn(budget: Budget): string | undefined {
-    const { head, cluster, settings, now } = this.round;
-    const draw = head.draws?.findLast(({ budgets }) => budgets.includes(budget.key));
-    if (!draw || now >= draw.endedAt + settings.drain.timeout) return undefined;
-    // Kubernetes keeps whole seconds.
-    const displaced = cluster
-      .unhealthyUnder(budget)
-      .every(({ createdAt }) => createdAt > draw.startedAt - 1000);
-    return displaced ? draw.node : undefined;
   }
 
   private stillNeeds({ entry: { node }, draining }: Out, budget: string): number {
@@ -55,4 +46,17 @@ export class Competition {
     if (!needs) this.remaining.set(node, (needs = needsOf(this.round.cluster.podsOn(node), this.round)));
     return needs.get(budget)?.pods ?? 0;
   }
+}
+
+/** The node that is back, if the pods that it displaced are all that keeps the budget closed. */
+export function lastToDrawOn(
+  budget: Budget,
+  { draws }: Pick<Head, 'draws'>,
+  { cluster, settings, now }: Scene,
+): string | undefined {
+  const draw = draws?.findLast(({ budgets }) => budgets.includes(budget.key));
+  if (!draw || now >= draw.endedAt + settings.drain.timeout) return undefined;
+  return cluster.unhealthyUnder(budget).every((pod) => madeSince(pod, draw.startedAt))
+    ? draw.node
+    : undefined;
 }

@@ -7,60 +7,104 @@ type Group = Round['settings']['limits']['groups'][number];
 
 /** So many nodes of a rack or zone at once, and so many racks or zones. Nodes without the label form one group. */
 export const groupLimit: Limit = (round) => {
-  const { groups } = round.settings.limits;
-  const checks = groups.map((group) => groupCheck(group, round));
+  const counts = round.settings.limits.groups.map((group) => new GroupCount(group, round));
   return {
     holds: ({ node }) => {
-      for (const check of checks) {
-        const blocker = check(node.labels);
+      for (const count of counts) {
+        const blocker = count.blocker(node);
         if (blocker) return blocker;
       }
       return undefined;
     },
     note: ({ node }) => ({
-      groups: Object.fromEntries(groups.map(({ label }) => [label, node.labels[label] ?? ''])),
+      groups: Object.fromEntries(counts.map((count) => [count.group.label, count.groupOf(node)])),
     }),
   };
 };
 
-/** Whether having one node out counts against the other under `maxGroups`. */
-export const keepsOut = (one: Node, other: Node, { settings }: Round): boolean =>
-  settings.limits.groups.some(
-    ({ label, maxGroups }) => maxGroups && one.labels[label] !== other.labels[label],
-  );
+/** What starting one node would take from another that waits: the last place in their group, or the last group. */
+export function crowding(round: Round): (node: Node, waiting: Node) => { place: boolean; group: boolean } {
+  const counts = round.settings.limits.groups.map((group) => new GroupCount(group, round));
+  return (node, waiting) => ({
+    place: counts.some((count) => count.takesLastPlace(node, waiting)),
+    group: counts.some((count) => count.takesLastGroup(node, waiting)),
+  });
+}
 
-function groupCheck(
-  { label, maxConcurrent, maxGroups }: Group,
-  { members, cluster, out }: Round,
-): (labels: Record<string, string>) => Blocker | undefined {
-  const sizes = new Map<string, number>();
-  for (const { labels } of typeof maxConcurrent === 'object' ? members : [])
-    sizes.set(labels[label] ?? '', (sizes.get(labels[label] ?? '') ?? 0) + 1);
-  const named = (value: string): string =>
-    value === '' ? `the nodes without ${label}` : `${label}=${value}`;
-  // A rebooting node may be absent, or have come back without its labels yet.
-  const valueOf = ({ entry, slot }: Out): string =>
-    cluster.nodes.get(entry.node)?.labels[label] ?? slot.groups[label] ?? '';
+/** The nodes that are out, by their value of one label. */
+class GroupCount {
+  private readonly sizes = new Map<string, number>();
+  private readonly counts = new Map<string, number>();
+  private counted = 0;
+  /** Thousands of nodes share a few values, and an answer changes only when a node starts. */
+  private readonly blockers = new Map<string, Blocker | undefined>();
 
-  const blockerFor = (value: string): Blocker | undefined => {
-    const busy = out.map(valueOf);
-    const most =
-      maxConcurrent === undefined ? Infinity : resolveAmount(maxConcurrent, sizes.get(value) ?? 0, 1);
-    if (busy.filter((other) => other === value).length >= most) {
+  constructor(
+    readonly group: Group,
+    private readonly round: Round,
+  ) {
+    for (const node of typeof group.maxConcurrent === 'object' ? round.members : [])
+      countIn(this.sizes, this.groupOf(node));
+  }
+
+  groupOf({ labels }: Node): string {
+    return labels[this.group.label] ?? '';
+  }
+
+  blocker(node: Node): Blocker | undefined {
+    const [value, busy] = [this.groupOf(node), this.busy()];
+    if (!this.blockers.has(value)) this.blockers.set(value, this.explain(value, busy));
+    return this.blockers.get(value);
+  }
+
+  takesLastPlace(node: Node, waiting: Node): boolean {
+    const value = this.groupOf(node);
+    return value === this.groupOf(waiting) && (this.busy().get(value) ?? 0) + 1 >= this.most(value);
+  }
+
+  takesLastGroup(node: Node, waiting: Node): boolean {
+    const values = new Set([this.groupOf(node), this.groupOf(waiting)]);
+    const busy = this.busy();
+    const fresh = [...values].filter((value) => !busy.has(value));
+    return values.size > 1 && busy.size + fresh.length > (this.group.maxGroups ?? Infinity);
+  }
+
+  private most(value: string): number {
+    const { maxConcurrent } = this.group;
+    return maxConcurrent === undefined
+      ? Infinity
+      : resolveAmount(maxConcurrent, this.sizes.get(value) ?? 0, 1);
+  }
+
+  private busy(): ReadonlyMap<string, number> {
+    const { out, cluster } = this.round;
+    const { label } = this.group;
+    // A rebooting node may be absent, or have come back without its labels yet.
+    const valueOf = ({ entry, slot }: Out): string =>
+      cluster.nodes.get(entry.node)?.labels[label] ?? slot.groups[label] ?? '';
+    if (this.counted < out.length) {
+      for (const started of out.slice(this.counted)) countIn(this.counts, valueOf(started));
+      this.counted = out.length;
+      this.blockers.clear();
+    }
+    return this.counts;
+  }
+
+  private explain(value: string, busy: ReadonlyMap<string, number>): Blocker | undefined {
+    const { label, maxGroups } = this.group;
+    const named = (one: string): string => (one === '' ? `the nodes without ${label}` : `${label}=${one}`);
+    const most = this.most(value);
+    if ((busy.get(value) ?? 0) >= most) {
       const message = `limits.groups allows ${most} at once of ${named(value)}, and that many are in progress`;
       return { kind: 'Group', object: `${label}=${value}`, message };
     }
-    const others = [...new Set(busy)].filter((other) => other !== value).sort();
+    const others = [...busy.keys()].filter((other) => other !== value).sort();
     if (others.length < (maxGroups ?? Infinity)) return undefined;
     const message = `limits.groups allows ${maxGroups} of ${label} at once, and work is under way in ${listSome(others.map(named))}`;
     return { kind: 'Group', object: label, message };
-  };
+  }
+}
 
-  // Thousands of nodes share a few values, and an answer changes only when a node starts.
-  const known = new Map<string, { out: number; blocker: Blocker | undefined }>();
-  return ({ [label]: value = '' }) => {
-    if (known.get(value)?.out !== out.length)
-      known.set(value, { out: out.length, blocker: blockerFor(value) });
-    return known.get(value)?.blocker;
-  };
+function countIn(counts: Map<string, number>, value: string): void {
+  counts.set(value, (counts.get(value) ?? 0) + 1);
 }

@@ -8,7 +8,7 @@ import { holdsSlot, type Entry, type Slot } from '../queue/entry.js';
 import { canaryLimit } from './canary.js';
 import { Competition } from './competition.js';
 import { afterWorkers, controlPlaneLimit } from './control-plane.js';
-import { groupLimit, keepsOut } from './groups.js';
+import { crowding, groupLimit } from './groups.js';
 import type { Candidate, Limit, Out, Round, Situation } from './situation.js';
 import { unreachableLimit } from './unreachable.js';
 
@@ -53,6 +53,7 @@ class Selector {
   private readonly slots: number;
   private readonly limits: ReturnType<Limit>[];
   private readonly competition: Competition;
+  private readonly crowding: ReturnType<typeof crowding>;
   private readonly budgetBlockers = new Map<string, Blocker>();
   /** Entries that could go but for a node in progress. */
   private readonly skipped: (Contender & { by: Blocker })[] = [];
@@ -72,6 +73,7 @@ class Selector {
     this.slots = resolveAmount(settings.limits.maxConcurrent, members.length, 1);
     this.limits = LIMITS.map((limit) => limit(this.round));
     this.competition = new Competition(this.round);
+    this.crowding = crowding(this.round);
     this.stopped = Boolean(head.paused ?? head.halted) || holds.length > 0;
   }
 
@@ -147,11 +149,14 @@ class Selector {
     const bound = Math.max(MAX_PASSED_OVER, 2 * this.slots);
     for (const ahead of this.skipped) {
       if (ahead.entry.priority <= entry.priority && ahead.entry.passedOver < bound) continue;
+      const waitsForBudget = ahead.by.kind === 'SharedBudget';
+      const { place, group } = this.crowding(node, ahead.node);
       const contested =
-        ahead.by.kind === 'SharedBudget'
-          ? [...needs.keys()].some((budget) => ahead.needs.has(budget))
-          : // Finishing a rack is the point of `maxGroups`, but later requests may not keep it busy for ever.
-            entry.request !== ahead.entry.request && keepsOut(node, ahead.node, this.round);
+        // To keep budgets for a whole rack that waits its turn would leave the other racks idle.
+        (waitsForBudget && [...needs.keys()].some((budget) => ahead.needs.has(budget))) ||
+        (place && (waitsForBudget || ahead === this.skipped[0])) ||
+        // Finishing a rack is the point of `maxGroups`, but later requests may not keep it busy for ever.
+        (group && entry.request !== ahead.entry.request);
       const message = `${ahead.node.name} is ahead in the queue, and the two cannot be out together`;
       if (contested) return { kind: 'Turn', object: ahead.node.name, message };
     }

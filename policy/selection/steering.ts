@@ -5,23 +5,24 @@ import { unprovenGroup } from './canary.js';
 import type { Situation } from './situation.js';
 
 /**
- * The nodes that evicted pods should keep off. There are none while the queue cannot start nodes, nor before
- * the canaries have passed: until then a rebooted node is the last place to send pods to.
+ * The nodes that evicted pods should keep off. There are none while the queue cannot start nodes, nor of a request
+ * whose canaries have yet to pass: until then a rebooted node is the last place to send pods to.
  */
 export function steeredNodes(situation: Situation, queueBlockers: readonly Blocker[]): Set<string> {
   const { settings, head, open, cluster } = situation;
   if (!settings.drain.steerPods || head.paused || head.halted || !queueBlockers.every(isTurn))
     return new Set();
-  const unproven =
-    settings.canary &&
-    open.some((entry) => {
-      const node = cluster.nodes.get(entry.node);
-      return node && unprovenGroup(entry, node, situation) !== undefined;
-    });
+  const unproven = new Set<string>();
+  for (const entry of settings.canary ? open : []) {
+    const node = cluster.nodes.get(entry.node);
+    if (node && unprovenGroup(entry, node, situation) !== undefined) unproven.add(entry.request);
+  }
   // The cordon takes the taint off. A patch just before it would only make it conflict.
   const waits = ({ status, node: name }: Entry): boolean => {
     const node = status === 'draining' && cluster.nodes.get(name);
     return node ? isSteered(node, situation.queue) : status === 'queued';
   };
-  return new Set(unproven ? [] : open.filter(waits).map(({ node }) => node));
+  return new Set(
+    open.filter((entry) => waits(entry) && !unproven.has(entry.request)).map(({ node }) => node),
+  );
 }

@@ -281,3 +281,44 @@ test('each model has its own canary, and goes on when that has passed', () => {
   world.decide({ watches: [{ index: world.entry('x1').index, verdict: 'passed' }] });
   assert.deepEqual(world.start(), ['x2']);
 });
+
+test('a group and a budget that are taken in turn do not keep a node of higher priority waiting', () => {
+  const world = new World([], slots(3, { groups: [{ label: 'rack', maxConcurrent: 1 }] }));
+  const names = ['a0', 'b0', 'a1', 'b1', 'a2', 'b2', 'a3', 'b3'];
+  for (const name of names) world.node(name, { labels: { rack: name[0] } });
+  world.node('urgent', { labels: { rack: 'a' } });
+  world.app('web', ['b0', 'b1', 'b2', 'b3', 'urgent']);
+  world.add(names);
+  assert.deepEqual(world.start(), ['a0', 'b0']);
+  world.add(['urgent'], { priority: 1 });
+  world.finish('a0');
+  assert.deepEqual(world.start(), []);
+  assert.deepEqual(world.waits('a1'), ['Turn urgent']);
+  world.finish('b0');
+  assert.deepEqual(world.start(), ['urgent']);
+});
+
+for (const [maxGroups, started] of [
+  [3, ['a1', 'b1', 'c1']],
+  [2, ['a1', 'b1']],
+]) {
+  test(`a node that waits for its rack leaves other racks to a later request, up to ${maxGroups}`, () => {
+    const world = new World([], slots(4, { groups: [{ label: 'rack', maxConcurrent: 1, maxGroups }] }));
+    for (const name of ['a1', 'a2', 'b1', 'c1']) world.node(name, { labels: { rack: name[0] } });
+    world.add(['a1', 'a2'], { priority: 1 });
+    world.add(['b1', 'c1']);
+    assert.deepEqual(world.start(), started);
+  });
+}
+
+test('a later request that awaits its canary does not stop the steering of one whose canary has passed', () => {
+  const world = new World(['a', 'b', 'c', 'late'], { canary: {} });
+  world.add(['a', 'b', 'c']);
+  world.start();
+  assert.deepEqual(world.steered(), []);
+  world.finish('a');
+  world.decide({ watches: [{ index: world.entry('a').index, verdict: 'passed' }] });
+  world.start();
+  world.add(['late']);
+  assert.deepEqual(world.steered(), ['c']);
+});

@@ -9,6 +9,7 @@ import { emptyQueue, Ledger } from '../../../dist/policy/queue/ledger.js';
 import { takeReport } from '../../../dist/policy/queue/reports.js';
 import { add } from '../../../dist/policy/queue/requests.js';
 import { select } from '../../../dist/policy/selection/select.js';
+import { steeredNodes } from '../../../dist/policy/selection/steering.js';
 import { parseSettings } from '../../../dist/settings/load.js';
 
 export class World {
@@ -94,14 +95,19 @@ export class World {
     return [...this.ledger.entries.values()].findLast((entry) => entry.node === node);
   }
 
-  select(explain = true) {
+  get situation() {
     const { cluster, settings, now, holds, admit, ledger } = this;
     const open = [...ledger.open.values()].sort(inOrder);
     const watched = [...ledger.entries.values()].filter(({ watch }) => watch);
-    return select(
-      { queue: 'q', cluster, settings, now, holds, admit, head: ledger.head, open, watched },
-      { explain },
-    );
+    return { queue: 'q', cluster, settings, now, holds, admit, head: ledger.head, open, watched };
+  }
+
+  select(explain = true) {
+    return select(this.situation, { explain });
+  }
+
+  steered() {
+    return [...steeredNodes(this.situation, this.select().queueBlockers)];
   }
 
   /** Runs a round, has the queue carry it out, and returns the nodes that started. */
@@ -145,8 +151,8 @@ export class World {
     return report;
   }
 
-  finish(node) {
-    const returned = { bootID: 'first', watchFor: 0, draining: 1, rebooting: 1 };
+  finish(node, fields) {
+    const returned = { bootID: 'first', watchFor: 0, draining: 1, rebooting: 1, ...fields };
     this.report(node, { status: 'dequeued', ending: { outcome: 'rebooted', note: '' }, returned });
   }
 }
