@@ -162,7 +162,9 @@ class FenceRaiser {
       if (!isRefusal(error)) throw error;
       // Should an earlier patch still land, `release` finds its fence, and the node is seen home.
       const why = `the fence could not be written: ${error.message}`;
-      return raised.before ? { kind: 'declined', why } : { kind: 'failed', cause: [clusterBlocker(why)] };
+      if (raised.before) return { kind: 'declined', why };
+      // What refuses one fence will refuse them all, and each node would be drained for nothing.
+      return { kind: 'yielded', why: `${raised.node.name} was not rebooted: ${why}`, halt: true };
     }
   }
 }

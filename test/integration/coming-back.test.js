@@ -38,11 +38,11 @@ scenarios('nodes that are hard to start or to bring back', () => {
   );
 
   scenario(
-    'a node whose cordon or fence is refused backs off, says why, and lets the next go',
+    'a refused cordon backs its node off and lets the next go, and a refused fence halts the queue',
     {
       nodes: ['w1', 'w2', 'w3'],
       settings: { drain: { backoff: { initial: '1h', max: '1h' } } },
-      allow: { reboots: { w1: 0, w2: 0 } },
+      allow: { reboots: 0 },
     },
     async (s, { w1, w2, w3 }) => {
       const proxy = await s.apiProxy();
@@ -50,10 +50,10 @@ scenarios('nodes that are hard to start or to bring back', () => {
       proxy.reply(new RegExp(`^PATCH \\S+/${w2} .*"rebootq/fence":"`), 400, { message: 'webhook says no' });
       await s.startWorker();
       await s.add(w1, w2, w3);
-      await s.untilEntry(w3, 'rebooted');
+      assert.match((await s.untilStatus('halted')).reason, /fence could not be written.*webhook says no/);
       await s.untilEntry(w1, /could not be cordoned.*policy says no/);
-      await s.untilEntry(w2, /fence could not be written.*webhook says no/);
       assert.equal(await s.isCordoned(w2), false);
+      assert.equal(s.witness.wasOut(w3), false);
     },
   );
 });
