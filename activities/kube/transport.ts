@@ -6,6 +6,9 @@ import { shorten } from '../../policy/blocker.js';
 import { messageOf } from '../../policy/errors.js';
 import { redact } from '../../policy/redact.js';
 
+/** A plugin that has hung cannot be stopped, so another is started beside it only after this long. */
+const PLUGIN_PATIENCE = 5 * 60_000;
+
 /** The request was never sent. It has no `cause`, which would carry a plugin's output into logs. */
 export class CredentialsError extends Error {}
 
@@ -26,7 +29,7 @@ export class Transport {
   readonly server: string;
   private agent: http.Agent | undefined;
   private identity = '';
-  private asking: Promise<https.RequestOptions> | undefined;
+  private asking: { answer: Promise<https.RequestOptions>; since: number } | undefined;
 
   constructor(private readonly config: KubeConfig) {
     this.server = (config.getCurrentCluster()?.server ?? '').replace(/\/+$/, '');
@@ -63,16 +66,20 @@ export class Transport {
 
   /** A credential plugin may wait for a login for ever. Requests share one run of it, and each may give up. */
   private async credentials(signal: AbortSignal): Promise<https.RequestOptions> {
-    const asking = (this.asking ??= this.askForCredentials());
+    if (!this.asking || Date.now() - this.asking.since > PLUGIN_PATIENCE) {
+      const answer = this.askForCredentials().finally(() => {
+        if (this.asking?.answer === answer) this.asking = undefined;
+      });
+      this.asking = { answer, since: Date.now() };
+    }
     const done = new AbortController();
     const givenUp = once(signal, 'abort', { signal: done.signal }).then(() => {
       throw new CredentialsError("the kubeconfig's credential plugin did not answer");
     });
     try {
-      return await Promise.race([asking, givenUp]);
+      return await Promise.race([this.asking.answer, givenUp]);
     } finally {
       done.abort();
-      if (this.asking === asking) this.asking = undefined;
     }
   }
 

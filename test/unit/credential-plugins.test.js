@@ -34,12 +34,21 @@ test('requests that are made together share one run of the plugin', async (t) =>
   assert.equal(readFileSync(join(directory, 'runs'), 'utf8'), 'x');
 });
 
-test('a plugin that waits for a login does not hang the request', async (t) => {
-  const { api } = await withPlugin(
-    t,
-    'setInterval(() => fs.existsSync(process.argv[1]) || process.exit(), 50)',
-  );
+test('a plugin that waits for a login does not hang a request, and is not started again by the next', async (t) => {
+  const script = `
+    const [, directory] = process.argv;
+    fs.appendFileSync(directory + '/runs', 'x');
+    const wait = setInterval(() => {
+      if (fs.existsSync(directory) && !fs.existsSync(directory + '/login')) return;
+      clearInterval(wait);
+      console.log('{"status":{"token":"abc"}}');
+    }, 50)`;
+  const { api, directory } = await withPlugin(t, script);
   await assert.rejects(api.get('/', { timeout: 200 }), /credential plugin did not answer/);
+  const reply = api.get('/', { timeout: 60_000 });
+  writeFileSync(join(directory, 'login'), '');
+  assert.equal((await reply).authorization, 'Bearer abc');
+  assert.equal(readFileSync(join(directory, 'runs'), 'utf8'), 'x');
 });
 
 test("a plugin's failure is told without its secrets", async (t) => {
