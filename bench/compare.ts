@@ -57,7 +57,7 @@ function verdicts(ratio: number, runs: RollOut[]): Verdict[] {
     measure: 'Forecast, once durations are learned',
     target: 'within 20%',
     figure: errors.map(percent).join(', '),
-    met: errors.every((error) => Math.abs(error) <= 0.2),
+    met: errors.length === runs.length - 1 && errors.every((error) => Math.abs(error) <= 0.2),
   };
   return [
     {
@@ -67,6 +67,6 @@ function verdicts(ratio: number, runs: RollOut[]): Verdict[] {
       met: ratio >= 1.3,
     },
     { measure: 'Moves per pod', target: 'at most 1.2', figure: moves.toFixed(2), met: moves <= 1.2 },
-    ...(errors.length > 0 ? [forecast] : []),
+    ...(runs.length > 1 ? [forecast] : []),
   ];
 }

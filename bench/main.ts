@@ -56,6 +56,7 @@ async function bench(parts: Part[], options: Options): Promise<void> {
     }
   }
   if (verdicts.length === 0) return;
+  if (verdicts.some(({ met }) => !met)) process.exitCode = 1;
   printTable('Targets', [
     ['Measure', 'Target', 'Measured', 'Verdict'],
     ...verdicts.map(({ measure, target, figure, met }) => [measure, target, figure, met ? 'met' : 'MISSED']),

@@ -32,7 +32,7 @@ export async function scale(nodes: number): Promise<Verdict[]> {
   const small = await scaleRun(Math.max(Math.round(nodes / 10), 3 * SLOTS));
   const large = await scaleRun(Math.max(nodes, 3 * SLOTS));
   const sizes = [`${small.nodes} nodes`, `${large.nodes} nodes`];
-  printTable(`scale: ${PODS_PER_NODE} pods on each node, ${SLOTS} slots`, [
+  printTable(`scale: ${PODS_PER_NODE} pods on each node, a budget for every ten pods, ${SLOTS} slots`, [
     ['Measure', ...sizes],
     ...Object.entries(ROWS).map(([name, show]) => [name, show(small), show(large)]),
   ]);
@@ -68,6 +68,12 @@ export async function scale(nodes: number): Promise<Verdict[]> {
       target: '1000 MB',
       figure: `${Math.round(large.peakRssMb)} MB`,
       met: large.peakRssMb <= 1000,
+    },
+    {
+      measure: `A blocked queue of ${large.nodes} entries`,
+      target: 'no polling, still histories',
+      figure: `${large.blocked.requests} requests and ${large.blocked.events} events in ${seconds(BLOCKED_MS, 0)}`,
+      met: large.blocked.requests + large.blocked.events === 0,
     },
     ...costs,
   ];

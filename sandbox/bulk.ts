@@ -5,8 +5,8 @@ import { until } from './until.js';
 
 /**
  * Binds `perNode` pods to each of a fleet's nodes, and waits until they run. They look like the replicas of
- * apps of ten pods each, but their ReplicaSets do not exist: use a sandbox with no controllers, whose garbage
- * collector would delete them, or pass `owned: false`.
+ * apps of ten pods and a budget each, but their ReplicaSets do not exist: use a sandbox with no controllers, whose
+ * garbage collector would delete them, or pass `owned: false`.
  */
 export async function fillWithPods(fleet: Fleet, perNode: number, { owned = true } = {}): Promise<void> {
   const nodes = [...fleet.simulator.machines.keys()];
@@ -23,6 +23,18 @@ export async function fillWithPods(fleet: Fleet, perNode: number, { owned = true
       },
     });
   });
+  await pLimit(16).map(indexes.slice(0, Math.ceil(count / 10)), (index) => addBudget(fleet, `bulk-${index}`));
   const running = (): number => [...fleet.pods.objects.values()].filter(isReady).length;
   await until(`${count} pods run`, () => running() >= count, { timeoutMs: 600_000, intervalMs: 500 });
+}
+
+/** Nothing replaces an evicted pod, so the budget lets all ten go. */
+async function addBudget({ api, namespace }: Fleet, app: string): Promise<void> {
+  const path = `/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets`;
+  await api.post(path, {
+    metadata: { name: app },
+    spec: { minAvailable: 0, selector: { matchLabels: { app } } },
+  });
+  const status = { observedGeneration: 1, disruptionsAllowed: 10, currentHealthy: 10, expectedPods: 10 };
+  await api.patch(`${path}/${app}/status`, { status });
 }
