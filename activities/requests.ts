@@ -6,7 +6,7 @@ import { forecast } from '../policy/forecast/forecast.js';
 import { inOrder, newEntry } from '../policy/queue/entry.js';
 import type { Resolved } from '../policy/queue/requests.js';
 import { resolveNaming } from '../policy/resolve.js';
-import { warner, WARNING_KINDS, type Warning } from '../policy/warnings.js';
+import { gravestFirst, warner, type Warning } from '../policy/warnings.js';
 import { FAILURES } from '../workflows/contract/names.js';
 import type { Plan, PlanRequest } from '../workflows/contract/plan.js';
 import { describeIssues, planSchema, type Target } from '../workflows/contract/schemas.js';
@@ -51,8 +51,7 @@ export async function resolveNodes(
   signal: AbortSignal,
 ): Promise<Resolution> {
   const nodes = await lookUp(context, target, ignoreUnknown, signal);
-  const gravity = ({ kind }: Warning): number => WARNING_KINDS.indexOf(kind);
-  const warnings = nodes.flatMap(warner(sceneOf(context))).sort((a, b) => gravity(a) - gravity(b));
+  const warnings = nodes.flatMap(warner(sceneOf(context))).sort(gravestFirst);
   return {
     nodes: nodes.map(resolved),
     warnings: warnings.slice(0, MAX_WARNINGS),

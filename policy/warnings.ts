@@ -7,13 +7,17 @@ import type { Scene } from './drain/scene.js';
 import { treatmentOf } from './drain/treatment.js';
 
 /** The gravest first. */
-export const WARNING_KINDS = ['NeverDrains', 'NoController', 'AllReplicas', 'EmptyDir'] as const;
+const WARNING_KINDS = ['NeverDrains', 'NoController', 'AllReplicas', 'EmptyDir'] as const;
 
 /** Something that an operator should know about a node before it is drained. */
 export interface Warning extends Omit<Blocker, 'kind'> {
   node: string;
   kind: (typeof WARNING_KINDS)[number];
 }
+
+/** Orders warnings, so that a list which is cut short keeps those that matter. */
+export const gravestFirst = (a: Warning, b: Warning): number =>
+  WARNING_KINDS.indexOf(a.kind) - WARNING_KINDS.indexOf(b.kind);
 
 const appOf = ({ namespace, owner }: Pod): string | undefined =>
   owner && owner.kind !== 'Job' ? `${owner.kind} ${namespace}/${owner.name}` : undefined;

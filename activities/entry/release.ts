@@ -1,6 +1,7 @@
 import { timestamp } from '../../policy/blocker.js';
 import { notUp } from '../../policy/boot/is-up.js';
 import { findFence, ownMark } from '../../policy/drain/attempt.js';
+import { closedSince } from '../../policy/drain/budgets.js';
 import type { Fence } from '../../policy/marks/marks.js';
 import { leaveCordonedPatch, restorePatch } from '../../policy/marks/patches.js';
 import type { Ending } from '../../policy/queue/entry.js';
@@ -26,7 +27,11 @@ export interface ReleaseResult {
   /** Set if nothing was released, because the node must first be seen home. */
   fence?: Fence;
   note?: string;
+  /** For a node that is back: the budgets that have been closed ever since its command. */
+  unrecovered?: string[];
 }
+
+const MAX_UNRECOVERED = 50;
 
 const EVENTS = {
   rebooted: 'RebootCompleted',
@@ -42,6 +47,7 @@ export async function release(
   step: Step,
   { leaving, spent }: { leaving: Leaving; spent: EntryRecord['spent'] },
 ): Promise<ReleaseResult> {
+  const unrecovered = leaving.kind === 'home' ? closedSince(leaving.fence.since, context.cache.cluster) : [];
   const notes: (string | undefined)[] = [];
   if (leaving.kind !== 'end' || leaving.held) {
     const { fence, note } = await restore(context, rebooter, step, leaving);
@@ -65,11 +71,11 @@ export async function release(
       `Left the reboot queue as ${ending.outcome}${ending.note ? `: ${ending.note}` : ''}`,
     );
   }
-  if (leaving.kind === 'home') {
-    for (const status of ['queued', 'draining', 'rebooting'] as const)
-      context.happenings.emit('step', status, spent[status]);
-  }
-  return { note: notes.filter(Boolean).join('; ') || undefined };
+  const note = notes.filter(Boolean).join('; ') || undefined;
+  if (leaving.kind !== 'home') return { note };
+  for (const status of ['queued', 'draining', 'rebooting'] as const)
+    context.happenings.emit('step', status, spent[status]);
+  return { note, unrecovered: unrecovered.slice(0, MAX_UNRECOVERED) };
 }
 
 async function restore(

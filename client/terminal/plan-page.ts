@@ -1,4 +1,5 @@
 import { listSome } from '../../policy/blocker.js';
+import { gravestFirst } from '../../policy/warnings.js';
 import type { PlanView } from '../operations/plan.js';
 import { shareBlockers } from '../views/status.js';
 import { fields, section, table } from './layout.js';
@@ -32,6 +33,13 @@ function waveRows({ nodes }: PlanView): string[][] {
   ]);
 }
 
+function takes({ nodes, estimatedSeconds, finishesAt }: PlanView): string {
+  const overdue = nodes.filter(({ blockers }) => blockers.some(({ kind }) => kind === 'Overdue'));
+  return overdue.length > 0
+    ? `unknown, with ${listSome(overdue.map(({ node }) => node))} overdue`
+    : `about ${span(estimatedSeconds)}, until ${finishesAt}`;
+}
+
 /** The page of `plan`. */
 export function planPage(plan: PlanView, screen: Screen): string[] {
   const { nodes, skipped, durations, learnedFrom } = plan;
@@ -48,7 +56,7 @@ export function planPage(plan: PlanView, screen: Screen): string[] {
         'Reboots',
         going.length === 0 ? 'none' : `${count(going.length, 'node')} in ${count(waves.length, 'wave')}`,
       ],
-      ['Takes', going.length > 0 && `about ${span(plan.estimatedSeconds)}, until ${plan.finishesAt}`],
+      ['Takes', going.length > 0 && takes(plan)],
       [
         'Each node',
         going.length > 0 &&
@@ -72,9 +80,11 @@ export function planPage(plan: PlanView, screen: Screen): string[] {
   const holds = (some: PlanView['nodes']) => (inner: Screen) =>
     someOf(shareBlockers(some), MOST_NOTES, (shown) => blockerLines(shown, inner, waiters));
   // What can never drain is told above, with its blockers.
-  const warnings = nodes.flatMap(({ warnings: all, startsAfterSeconds }) =>
-    all.filter(({ kind }) => kind !== 'NeverDrains' || startsAfterSeconds !== null),
-  );
+  const warnings = nodes
+    .flatMap(({ warnings: all, startsAfterSeconds }) =>
+      all.filter(({ kind }) => kind !== 'NeverDrains' || startsAfterSeconds !== null),
+    )
+    .sort(gravestFirst);
   const firstOfKind = new Map(warnings.toReversed().map((warning) => [warning.remedy, warning]));
   const remedyOnce = warnings.map((warning) =>
     firstOfKind.get(warning.remedy) === warning ? warning : { ...warning, remedy: undefined },
@@ -85,7 +95,7 @@ export function planPage(plan: PlanView, screen: Screen): string[] {
       ? ['', ...someOf(waves, MOST_WAVES, (shown) => table(['WAVE', 'STARTS', 'NODES'], shown, screen))]
       : []),
     ...section('Holds the queue now', (inner) => blockerLines(plan.blockers, inner), screen),
-    ...section('May start late', holds(going), screen),
+    ...section('May take longer', holds(going), screen),
     ...section('Cannot drain', holds(stuck), screen),
     ...section(
       'Warnings',

@@ -1,4 +1,4 @@
-import { blockerKey, isTurn, type Blocker, type BlockerKind } from '../../policy/blocker.js';
+import { blockerKey, isReported, type Blocker, type BlockerKind } from '../../policy/blocker.js';
 import type { Outcome } from '../../policy/queue/entry.js';
 import type { EntryView } from './entry.js';
 import { toSeconds, type Story } from './story.js';
@@ -18,17 +18,17 @@ export interface ReportView {
     'draining' | 'rebooting',
     { medianSeconds: number; longestSeconds: number; longestNode: string } | null
   >;
-  /** What held nodes longest, apart from taking turns. `seconds` is summed over `nodes`. */
+  /** What held nodes longest, apart from waiting for a slot or a turn. `seconds` is summed over `nodes`. */
   blockers: (Blocker & { seconds: number; nodes: string[] })[];
   /** In the order in which they first started. */
   entries: ReportedEntry[];
 }
 
 const MOST_BLOCKERS = 10;
-const ROUTINE: BlockerKind[] = ['Boot', 'RebootCommand', 'BackOff'];
+const ROUTINE: BlockerKind[] = ['Boot', 'RebootCommand'];
 
 /** Whether a wait says more than the step's own time does. */
-export const isHoldUp = (blocker: Blocker): boolean => !isTurn(blocker) && !ROUTINE.includes(blocker.kind);
+export const isHoldUp = (blocker: Blocker): boolean => isReported(blocker) && !ROUTINE.includes(blocker.kind);
 
 const addedAt = ({ steps, addedAt }: ReportedEntry): number => Date.parse(steps[0]?.at ?? addedAt);
 

@@ -1,5 +1,6 @@
 import type { Blocker } from '../blocker.js';
 import type { Budget } from '../cluster/budget.js';
+import type { Cluster } from '../cluster/cluster.js';
 import type { Pod } from '../cluster/pod.js';
 import { janitorHint } from '../janitors/hints.js';
 import type { Scene } from './scene.js';
@@ -35,6 +36,15 @@ export function needsOf(pods: readonly Pod[], { cluster, settings }: Scene): Map
 /** Those of the budgets that allow nothing. */
 export const closedBudgets = (needs: ReadonlyMap<string, Need>): Budget[] =>
   [...needs.values()].map(({ budget }) => budget).filter(({ allowed }) => allowed <= 0);
+
+/** The keys of the budgets that allow nothing for want of a pod that was already there at that time. */
+export const closedSince = (time: number, cluster: Cluster): string[] =>
+  [...cluster.budgets.values()]
+    .filter((budget) => budget.allowed <= 0)
+    .filter((budget) =>
+      cluster.unhealthyUnder(budget).some((pod) => !pod.terminatingSince && pod.createdAt <= time),
+    )
+    .map(({ key }) => key);
 
 /** Whether the budget would allow nothing even with every pod healthy. */
 export const neverOpens = ({ allowed, desired, expected }: Budget): boolean =>

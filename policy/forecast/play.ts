@@ -17,6 +17,7 @@ export class Play {
   private readonly byIndex: Map<number, Entry>;
   private soaking: Entry[];
   private readonly canaries: Record<string, number>;
+  private readonly slowBudgets: ReadonlySet<string>;
   private readonly stuck = new Map<number, Blocker[]>();
   private wave = { number: 0, endsAt: -Infinity };
   private last: Selection | undefined;
@@ -30,11 +31,12 @@ export class Play {
   ) {
     this.now = this.finishedAt = scene.now;
     this.canaries = { ...head.canaries };
+    this.slowBudgets = new Set(head.slowBudgets);
     this.soaking = watched.filter(({ watch }) => watch?.canary !== undefined);
     for (const entry of entries) {
-      const blockers = holdsSlot(entry) ? [] : this.lastingBlockers(entry);
+      const blockers = entry.status === 'rebooting' ? [] : this.lastingBlockers(entry);
       if (blockers.length > 0) this.stuck.set(entry.index, blockers);
-      if (holdsSlot(entry)) this.recordStart(entry);
+      else if (holdsSlot(entry)) this.recordStart(entry);
     }
     this.open = entries.filter(({ index }) => !this.stuck.has(index)).map((entry) => ({ ...entry }));
     this.byIndex = new Map(this.open.map((entry) => [entry.index, entry]));
@@ -77,10 +79,16 @@ export class Play {
     return next < Infinity;
   }
 
-  private dueAt({ status, since, backOff, overdue }: Entry): number {
+  private dueAt({ status, since, backOff, overdue, slot }: Entry): number {
     if (status === 'queued') return backOff?.until ?? Infinity;
     if (status === 'dequeued') return since + (this.scene.settings.canary?.soak ?? 0);
-    return overdue ? Infinity : since + this.durations[status];
+    if (overdue) return Infinity;
+    const { draining, rebooting } = this.durations;
+    if (!slot?.budgets.some((key) => this.slowBudgets.has(key))) return since + this.durations[status];
+    // It keeps its rivals out until it is back, as if it were draining all that time.
+    return status === 'draining'
+      ? since + draining + rebooting
+      : since + (since < this.scene.now ? rebooting : 0);
   }
 
   private passTime(): void {

@@ -39,7 +39,13 @@ export interface Report {
   halt?: string;
   ending?: Ending;
   /** For a rebooted node: its new boot ID, how long to watch it, and what its last attempt took. */
-  returned?: { bootID: string; watchFor: number; draining: number; rebooting: number };
+  returned?: {
+    bootID: string;
+    watchFor: number;
+    draining: number;
+    rebooting: number;
+    unrecovered?: string[];
+  };
 }
 
 /** A line in an entry's story: it entered `status`, or something happened while it was in it. */

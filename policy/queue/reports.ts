@@ -5,6 +5,7 @@ import { cancel } from './requests.js';
 
 const MAX_SAMPLES = 30;
 const MAX_DRAWS = 10;
+const MAX_SLOW_BUDGETS = 200;
 
 /** The open entry that a message from the workflow `key` is about, unless that workflow has been superseded. */
 function current(ledger: Ledger, { index, key }: { index: number; key: string }): Entry | undefined {
@@ -73,11 +74,15 @@ function followAttempt(ledger: Ledger, entry: Entry, report: Report): void {
 
 function learn({ head, now }: Ledger, entry: Entry, { returned }: Report): void {
   if (!returned) return;
-  const { bootID, watchFor, draining, rebooting } = returned;
+  const { bootID, watchFor, draining, rebooting, unrecovered = [] } = returned;
   const { canary, budgets = [] } = entry.slot ?? {};
   if (budgets.length > 0) {
     const draw = { node: entry.node, budgets, startedAt: now() - draining - rebooting, endedAt: now() };
     head.draws = [...(head.draws ?? []), draw].slice(-MAX_DRAWS);
+    head.slowBudgets = [
+      ...(head.slowBudgets ?? []).filter((key) => !budgets.includes(key)),
+      ...budgets.filter((key) => unrecovered.includes(key)),
+    ].slice(-MAX_SLOW_BUDGETS);
   }
   if (watchFor > 0 || canary !== undefined) entry.watch = { bootID, until: now() + watchFor, canary };
   if (!entry.overdue && entry.retry === 0)

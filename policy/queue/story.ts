@@ -1,4 +1,4 @@
-import { blockerKey, isTurn, sameBlockers, shorten, type Blocker } from '../blocker.js';
+import { blockerKey, isReported, sameBlockers, shorten, type Blocker } from '../blocker.js';
 import type { Status } from './entry.js';
 import type { EntryRecord } from './record.js';
 
@@ -24,7 +24,7 @@ export function setBlockers(record: EntryRecord, blockers: Blocker[], at: number
   for (const { kind, object, message } of record.blockers) {
     const blocker = { kind, object, message };
     const ms = (waits.get(blockerKey(blocker))?.ms ?? 0) + Math.max(0, at - record.blockersSince);
-    if (!isTurn(blocker) && kind !== 'BackOff') waits.set(blockerKey(blocker), { ...blocker, ms });
+    if (isReported(blocker)) waits.set(blockerKey(blocker), { ...blocker, ms });
   }
   record.waits = [...waits.values()].sort((a, b) => b.ms - a.ms).slice(0, MAX_WAITS);
   record.blockers = blockers;

@@ -29,6 +29,13 @@ scenarios('nodes that compete for a budget', () => {
       assert.equal(last.drainAttempts, 0);
       assert.equal(s.witness.peak, 1);
       for (const { minHealthy } of s.witness.apps.records().values()) assert.equal(minHealthy, 1);
+
+      // The forecast has learned that these budgets stay closed for as long as a node is out.
+      const { nodes, durations } = await s.until('both apps are whole again', async () => {
+        const plan = await (await s.client()).plan([w1, w2]);
+        return plan.nodes[1].startsAfterSeconds > 0 && plan;
+      });
+      assert.ok(nodes[1].startsAfterSeconds > durations.draining + durations.rebooting - 0.2);
     },
   );
 

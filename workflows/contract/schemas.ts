@@ -136,7 +136,15 @@ export const reportSchema: z.ZodType<Report> = unfreezable(
     notRunAt: time.optional(),
     halt: z.string().optional(),
     ending: ending.optional(),
-    returned: z.object({ bootID: z.string(), watchFor: time, draining: time, rebooting: time }).optional(),
+    returned: z
+      .object({
+        bootID: z.string(),
+        watchFor: time,
+        draining: time,
+        rebooting: time,
+        unrecovered: z.array(z.string()).optional(),
+      })
+      .optional(),
   }),
 );
 

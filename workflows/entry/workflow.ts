@@ -1,6 +1,6 @@
 import { CancellationScope, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
-import type { Leaving } from '../../activities/entry/release.js';
+import type { Leaving, ReleaseResult } from '../../activities/entry/release.js';
 import type { Interruption } from '../../policy/drain/attempt.js';
 import type { Fence } from '../../policy/marks/marks.js';
 import { backOffDelay } from '../../policy/queue/back-off.js';
@@ -76,9 +76,9 @@ async function useSlot(entry: EntryRun): Promise<Ending | undefined> {
     const home = next.kind === 'fenced' ? await seeHome(entry, next) : undefined;
     const leaving = leavingOf(entry, next, home?.fence);
     // The node has the last word: a fence there means that it must be seen home first.
-    const fenced = await leave(entry, leaving);
-    if (fenced) {
-      next = fenced;
+    const { fence, unrecovered } = await leave(entry, leaving);
+    if (fence) {
+      next = { kind: 'fenced', fence };
       continue;
     }
     if (home) {
@@ -86,7 +86,7 @@ async function useSlot(entry: EntryRun): Promise<Ending | undefined> {
         draining: Math.max(0, record.since - startedAt),
         rebooting: Math.max(0, Date.now() - record.since),
       };
-      record.returned = { bootID: home.bootID, ...times, watchFor: entry.timing?.watchFor ?? 0 };
+      record.returned = { bootID: home.bootID, ...times, watchFor: entry.timing?.watchFor ?? 0, unrecovered };
     }
     if (leaving.kind !== 'requeue') return leaving.ending;
     requeue(entry, next, draining.evicted);
@@ -113,7 +113,7 @@ function leavingOf(
     : { kind: 'requeue', why: whyRequeued(after) };
 }
 
-async function leave(entry: EntryRun, leaving: Leaving): Promise<Interruption | undefined> {
+async function leave(entry: EntryRun, leaving: Leaving): Promise<ReleaseResult> {
   const { node, record } = entry;
   const summaries = {
     home: `Return ${node} to service`,
@@ -128,7 +128,7 @@ async function leave(entry: EntryRun, leaving: Leaving): Promise<Interruption | 
   ]);
   entry.timing = released.timing;
   if (released.note) entry.note(released.note);
-  return released.fence && { kind: 'fenced', fence: released.fence };
+  return released;
 }
 
 function requeue(entry: EntryRun, after: Interruption, evicted: boolean): void {

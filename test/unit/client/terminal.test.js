@@ -135,24 +135,42 @@ test('a large roll-out is told in a few lines, with the node that went wrong', (
   ]);
 });
 
-test('a plan shows waves, where its durations come from, and what cannot drain', () => {
-  const node = (name, wave, blockers = []) => ({
-    node: name,
-    wave,
-    startsAfterSeconds: wave && (wave - 1) * 360,
-    blockers,
-    warnings: [],
+const planned = (node, wave, fields) => ({
+  node,
+  wave,
+  startsAfterSeconds: wave && (wave - 1) * 360,
+  blockers: [],
+  warnings: [],
+  ...fields,
+});
+
+function pageOfPlan(nodes) {
+  const durations = { draining: 60, rebooting: 300 };
+  const times = { estimatedSeconds: 720, finishesAt: '2026-12-01T09:12:00Z', learnedFrom: 0, durations };
+  return planPage({ ...times, blockers: [], skipped: [], nodes }, PIPE).join('\n');
+}
+
+test('a plan names no finish time while a node is overdue', () => {
+  const blockers = [{ kind: 'Overdue', object: 'w1', message: 'it is overdue' }];
+  const page = pageOfPlan([planned('w1', 1, { blockers })]);
+  assert.match(page, /Takes: +unknown, with w1 overdue\n.*May take longer:\n {2}- w1 waits: it is overdue/s);
+});
+
+test('a plan with more warnings than it shows keeps the gravest', () => {
+  const nodes = Array.from({ length: 30 }, (_, i) => {
+    const kind = i === 29 ? 'NoController' : 'EmptyDir';
+    return planned(`w${i}`, 1, { warnings: [{ node: `w${i}`, kind, object: 'shop/pod', message: kind }] });
   });
-  const plan = {
-    estimatedSeconds: 720,
-    finishesAt: '2026-12-01T09:12:00Z',
-    learnedFrom: 0,
-    durations: { draining: 60, rebooting: 300 },
-    blockers: [],
-    skipped: [],
-    nodes: [node('w1', 1), node('w2', 1), node('w3', 2), node('w4', null, [BUDGET])],
-  };
-  const page = planPage(plan, PIPE).join('\n');
+  assert.match(pageOfPlan(nodes), /Warnings:\n {2}- w29: NoController.*and 10 more/s);
+});
+
+test('a plan shows waves, where its durations come from, and what cannot drain', () => {
+  const page = pageOfPlan([
+    planned('w1', 1),
+    planned('w2', 1),
+    planned('w3', 2),
+    planned('w4', null, { blockers: [BUDGET] }),
+  ]);
   assert.match(page, /3 nodes in 2 waves\n.*about 12m.*\n.*defaults/);
   assert.match(
     page,

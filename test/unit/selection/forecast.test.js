@@ -127,10 +127,73 @@ for (const [trouble, ageMs, starts] of [
 test('nodes behind an overdue one have no start, and say why', () => {
   const world = queued(['a', 'b']);
   world.start();
-  world.report('a', { status: 'rebooting', overdue: true });
+  const blockers = [{ kind: 'Overdue', object: 'a', message: 'it is overdue' }];
+  world.report('a', { status: 'rebooting', overdue: true, blockers });
   const { starts, nodes } = planOf(world);
   assert.equal(starts, 'a@0 b@null');
-  assert.equal(nodes[1].blockers[0].kind, 'Slot');
+  assert.deepEqual(
+    nodes.map(({ blockers }) => blockers[0]?.kind),
+    ['Overdue', 'Slot'],
+  );
+});
+
+test('a node that backs off has a start, and says what its last drain failed on', () => {
+  const world = queued(['a']);
+  world.start();
+  const cause = [{ kind: 'Eviction', object: 'shop/web-1', message: 'a webhook says no' }];
+  world.report('a', { status: 'queued', backOff: { until: world.now + 60_001, cause, evicted: true } });
+  const { starts, nodes } = planOf(world);
+  assert.deepEqual([starts, nodes[0].blockers], ['a@60', cause]);
+});
+
+for (const [why, close, warnings] of [
+  [
+    'can never open',
+    (world) => world.cluster.setBudget({ ...world.cluster.budgets.get('shop/web'), desired: 4, healthy: 4 }),
+    ['NeverDrains'],
+  ],
+  ['has long had a sick pod', (world) => world.pod('web', 'c', { ready: false }), []],
+]) {
+  test(`a node whose budget ${why} cannot drain, even while it is probed`, () => {
+    const world = queued(['a']);
+    world.app('web', ['a', 'b'], { allowed: 0, healthy: 3 });
+    close(world);
+    world.now += 600_000;
+    assert.deepEqual(world.start(), ['a']);
+    const [row] = planOf(world).nodes;
+    assert.deepEqual(
+      [row.startsAfterSeconds, row.blockers.map(({ kind }) => kind), row.warnings.map(({ kind }) => kind)],
+      [null, ['DisruptionBudget'], warnings],
+    );
+  });
+}
+
+for (const [trouble, starts] of [
+  ['is not Ready on a', 'b@0'],
+  ['is in CrashLoopBackOff', 'b@null'],
+]) {
+  test(`a displaced pod that ${trouble} after its node is back gives the forecast ${starts}`, () => {
+    const world = queued(['a', 'b']);
+    world.app('kafka', ['a', 'b']);
+    world.start();
+    world.cluster.setPod({ ...world.pod('kafka', 'a', { ready: false }), trouble });
+    world.budget('kafka', { allowed: 0, healthy: 3 });
+    world.finish('a');
+    world.now += 150_000;
+    assert.equal(planOf(world).starts, starts);
+  });
+}
+
+test('a budget that stayed closed through a reboot is expected to do so again, until it does not', () => {
+  const world = queued(['a', 'b', 'c', 'd'], slots(4));
+  const times = { draining: 10_000, rebooting: 90_000 };
+  world.app('kafka', ['a', 'b', 'c', 'd']);
+  world.start();
+  world.finish('a', { ...times, unrecovered: ['shop/kafka'] });
+  assert.equal(planOf(world).starts, 'b@0 c@100 d@200');
+  world.start();
+  world.finish('b', times);
+  assert.equal(planOf(world).starts, 'c@0 d@10');
 });
 
 test('a node that has left is listed as skipped, and takes no time', () => {

@@ -1,0 +1,48 @@
+import type { Budget } from '../cluster/budget.js';
+import { Cluster } from '../cluster/cluster.js';
+import { madeSince, type Pod } from '../cluster/pod.js';
+import { neverOpens } from '../drain/budgets.js';
+import type { Scene } from '../drain/scene.js';
+import { holdsSlot, type Entry } from '../queue/entry.js';
+import type { Head } from '../queue/head.js';
+import { lastToDrawOn } from '../selection/competition.js';
+
+/** A pod that has been starting for longer than this is taken to be stuck, unless the queue displaced it. */
+const STARTING_FOR = 120_000;
+
+const crashes = ({ trouble = '' }: Pod): boolean => /^is in \w*(BackOff|Err|Invalid)/.test(trouble);
+const isUnschedulable = ({ trouble = '' }: Pod): boolean => trouble.startsWith('has no node:');
+
+/** A copy of the cluster in which budgets have recovered from the queue's drains, and from pods that are starting. */
+export function settled(scene: Scene, head: Head, entries: readonly Entry[]): Cluster {
+  const { cluster, now } = scene;
+  const copy = new Cluster();
+  for (const [name, node] of cluster.nodes) copy.nodes.set(name, node);
+  for (const [name, labels] of cluster.namespaces) copy.namespaces.set(name, labels);
+  for (const pod of cluster.pods.values()) copy.setPod(pod);
+  const users = new Map(
+    entries
+      .filter(holdsSlot)
+      .flatMap((entry) => entry.slot?.budgets.map((key) => [key, entry] as const) ?? []),
+  );
+
+  const willRecover = (budget: Budget): boolean => {
+    const user = users.get(budget.key);
+    if ((budget.healthy >= budget.expected && !user) || budget.syncError || neverOpens(budget)) return false;
+    const unready = cluster.unhealthyUnder(budget).filter((pod) => pod.terminatingSince === undefined);
+    if (unready.some(crashes)) return false;
+    if (user?.status === 'rebooting' || lastToDrawOn(budget, head, scene) !== undefined) return true;
+    // A pod from before the cordon is not one that the drain displaced, but the reason for a probe.
+    return unready.every(
+      (pod) =>
+        (user && madeSince(pod, user.since)) || (madeSince(pod, now - STARTING_FOR) && !isUnschedulable(pod)),
+    );
+  };
+  for (const budget of cluster.budgets.values()) {
+    const { expected, desired } = budget;
+    copy.setBudget(
+      willRecover(budget) ? { ...budget, healthy: expected, allowed: expected - desired } : budget,
+    );
+  }
+  return copy;
+}
