@@ -47,11 +47,11 @@ export const INFRASTRUCTURE = {
   'kill -9 after an eviction': killAt('after', EVICTION),
   'kill -9 after the fence': killAt('after', FENCE),
   'kill -9 around the uncordon': (run) => killAt(run.dice.pick(['before', 'after']), RESTORE)(run),
-  'kill -9 during the command': async ({ s, crew }) => {
+  'kill -9 during the command': async ({ s, crew, lingerMs = 9000 }) => {
     const machines = s.nodes.map((node) => s.machine(node));
     const before = s.witness.commands.length;
     // The machine stays up for longer than it takes another worker to get the activity.
-    for (const machine of machines) machine.set({ hang: 'after', lingerMs: 9000 });
+    for (const machine of machines) machine.set({ hang: 'after', lingerMs });
     const commanded = () => s.witness.commands.length > before;
     const hit = await s
       .until('a command runs', commanded, { timeoutMs: AIM_MS, intervalMs: 20 })

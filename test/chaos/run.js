@@ -32,9 +32,13 @@ export const CHAOS = {
 
 /**
  * Uses the queue and strikes it with faults for a while, lets it finish, and judges what the witness saw.
- * `only` narrows the faults down to those whose names it matches.
+ * `only` narrows the faults down to those whose names it matches. `lingerMs` is how long a machine stays up when the
+ * workers are killed during its command.
  */
-export async function runChaos(s, { seed, minutes, only = /./, withoutFence = false, say = () => {} }) {
+export async function runChaos(
+  s,
+  { seed, minutes, only = /./, withoutFence = false, lingerMs, say = () => {} },
+) {
   const [api, temporal] = await Promise.all([s.apiProxy(), s.temporalProxy()]);
   const crew = new Crew(s, withoutFence ? { bin: buildWithoutFence(s.directory) } : {});
   const workers = s.nodes.slice(2);
@@ -55,6 +59,7 @@ export async function runChaos(s, { seed, minutes, only = /./, withoutFence = fa
     temporal,
     crew,
     book,
+    lingerMs,
     client: await s.temporalClient(),
     queue: await s.client({ requestTimeout: '5s' }),
   };
