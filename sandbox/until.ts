@@ -20,7 +20,7 @@ export async function until<T>(
   { timeoutMs = 60_000, intervalMs = 100, signal }: UntilOptions = {},
 ): Promise<T> {
   const deadline = Date.now() + timeoutMs;
-  for (let pause = 10; ; pause *= 2) {
+  for (let pause = intervalMs / 4; ; pause *= 2) {
     let last: string;
     try {
       const value = await probe();

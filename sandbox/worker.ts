@@ -7,13 +7,16 @@ export interface LogLine {
   [field: string]: unknown;
 }
 
+interface WorkerOptions extends ChildOptions {
+  args?: string[];
+  bin?: string;
+  nodeFlags?: string[];
+}
+
 /** The built `rebootq worker`, in a process of its own. */
 export class Worker extends Child {
-  constructor(settingsFile: string, options: ChildOptions & { args?: string[]; bin?: string }) {
-    super(
-      [process.execPath, options.bin ?? REBOOTQ, 'worker', '-c', settingsFile, ...(options.args ?? [])],
-      options,
-    );
+  constructor(settingsFile: string, { args = [], bin = REBOOTQ, nodeFlags = [], ...options }: WorkerOptions) {
+    super([process.execPath, ...nodeFlags, bin, 'worker', '-c', settingsFile, ...args], options);
   }
 
   /** Its log so far. A line that is not JSON becomes a `msg`. */

@@ -1,6 +1,6 @@
 // Compiles the source, then bundles the workflows so that a worker need not do it at every start.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, existsSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, renameSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 
@@ -20,5 +20,7 @@ if (existsSync(inRoot('dist/workflows/index.js'))) {
     preloadModules: [inRoot('dist/workflows/contract/schemas.js')],
     logger: new DefaultLogger('ERROR'),
   });
-  writeFileSync(inRoot('dist/workflow-bundle.js'), code);
+  // Some versions of npm build anew when they pack, while a worker may be reading this.
+  writeFileSync(inRoot('dist/workflow-bundle.new'), code);
+  renameSync(inRoot('dist/workflow-bundle.new'), inRoot('dist/workflow-bundle.js'));
 }

@@ -1,12 +1,14 @@
 // Runs the tests: all of them, or the files and directories that are named. Flags go to `node --test`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
 import { join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Sandbox } from '../dist/sandbox/control-plane/sandbox.js';
 import { exitOnSignals } from '../dist/sandbox/signals.js';
+import { joinModules } from './harness/join-modules.js';
+import { SHORT_LIVED } from './harness/short-lived.js';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 const flags = process.argv.slice(2).filter((arg) => arg.startsWith('-'));
@@ -16,9 +18,9 @@ const cores = Math.min(availableParallelism(), 8);
 const STAGES = [
   { directories: ['unit', 'replay'], concurrency: cores },
   // Scenarios spend much of their time waiting, so more of them run than there are cores.
-  { directories: ['integration'], concurrency: cores + 1, needsSandbox: true },
-  // These restart servers that the others rely on.
-  { directories: ['exclusive'], concurrency: 1, needsSandbox: true },
+  { directories: ['integration'], concurrency: cores + 1, shared: true },
+  // These restart servers that others would rely on, so each file starts a sandbox of its own.
+  { directories: ['exclusive'], concurrency: cores },
 ];
 
 const stageOf = (file) =>
@@ -42,18 +44,29 @@ for (const file of files) {
 }
 
 let runner;
-let sandbox;
 exitOnSignals();
 // The whole group, since the runner has a process for each file.
 process.once('exit', () => runner?.exitCode === null && !runner.signalCode && process.kill(-runner.pid));
+
+/** Starts what the scenarios of many files share, and gives the environment by which they find it. */
+async function share() {
+  const directory = mkdtempSync(join(tmpdir(), 'rebootq-worker-'));
+  process.once('exit', () => rmSync(directory, { recursive: true }));
+  const [sandbox, worker] = await Promise.all([
+    Sandbox.open().catch((error) => refuse(error.message)),
+    joinModules(directory),
+  ]);
+  return { sandbox, env: { REBOOTQ_SANDBOX: sandbox.description.directory, REBOOTQ_TEST_WORKER: worker } };
+}
 
 const failed = [];
 for (const stage of STAGES) {
   const own = files.filter((file) => stageOf(file) === stage);
   if (own.length === 0) continue;
-  if (stage.needsSandbox) sandbox ??= await Sandbox.open().catch((error) => refuse(error.message));
-  const env = { ...process.env, REBOOTQ_SANDBOX: sandbox?.description.directory };
+  const shared = stage.shared ? await share() : undefined;
+  const env = { ...process.env, REBOOTQ_SANDBOX: undefined, ...shared?.env };
   const args = [
+    ...(stage.shared ? SHORT_LIVED : []),
     '--test',
     '--test-reporter=spec',
     `--test-concurrency=${stage.concurrency}`,
@@ -63,7 +76,7 @@ for (const stage of STAGES) {
   runner = spawn(process.execPath, args, { env, stdio: ['ignore', 'inherit', 'inherit'], detached: true });
   const [code] = await once(runner, 'exit');
   if (code !== 0) failed.push(stage.directories.join(' or '));
+  await shared?.sandbox.close();
 }
-await sandbox?.close();
 if (failed.length > 0) console.error(`Tests failed in: ${failed.join(', ')}.`);
 process.exitCode = failed.length > 0 ? 1 : 0;

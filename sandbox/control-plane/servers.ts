@@ -14,6 +14,9 @@ const CONTROLLERS =
 // Each of these marks objects for a controller that does not run here.
 const UNWANTED_ADMISSION = 'ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection';
 
+/** Go's servers then collect garbage a third as often, for more memory. */
+const GOGC = '300';
+
 async function start(
   name: ProgramName,
   logFile: string,
@@ -22,7 +25,7 @@ async function start(
 ): Promise<ServerProcess> {
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
   // Memory is cheaper than processor time here. etcd 3.4 wants to be told that Arm is meant.
-  const env = { GOGC: '300', ETCD_UNSUPPORTED_ARCH: thisPlatform().arch };
+  const env = { GOGC, ETCD_UNSUPPORTED_ARCH: thisPlatform().arch };
   return startServer({ path: await program(name), args, env, logFile, isReady });
 }
 
@@ -116,5 +119,6 @@ export function startTemporal(description: Description): Promise<TemporalServer>
     namespaces: ['other'],
     // As with etcd: the data must outlast a killed server, but not a power cut.
     args: ['--sqlite-pragma=synchronous=OFF'],
+    env: { ...process.env, GOGC },
   });
 }

@@ -25,7 +25,6 @@ async function freePorts() {
   return port < 64_000 && (await isFree(port + 1000)) ? port : freePorts();
 }
 
-// Exclusive, since some versions of npm build anew when they pack, under the feet of other tests.
 scenario(
   'the packed package, installed elsewhere, reboots a node on its embedded Temporal and has a typed client',
   { nodes: ['w1'], timeoutMs: 600_000 },

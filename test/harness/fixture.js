@@ -8,6 +8,7 @@ import { Worker } from '../../dist/sandbox/worker.js';
 import { ApiProxy } from './api-proxy.js';
 import { QueueFixture } from './queue-fixture.js';
 import { merge, rulesFor, settingsFor } from './settings.js';
+import { SHORT_LIVED } from './short-lived.js';
 import { TcpProxy } from './tcp-proxy.js';
 import { verify } from './verdict.js';
 
@@ -84,6 +85,8 @@ export class Fixture extends QueueFixture {
     this.removeQueueAtEnd();
     const through = this.proxies.temporal && { TEMPORAL_ADDRESS: this.proxies.temporal.address };
     const worker = new Worker(this.settingsFile(overrides), {
+      bin: process.env.REBOOTQ_TEST_WORKER,
+      nodeFlags: SHORT_LIVED,
       ...options,
       env: this.env({ KUBECONFIG: this.kubeconfig(user), ...through, ...env }),
       cwd: this.directory,
@@ -105,7 +108,7 @@ export class Fixture extends QueueFixture {
 
   /** Starts the built CLI, and does not wait for it. */
   spawnCli(...args) {
-    return this.spawn(process.execPath, REBOOTQ, ...args);
+    return this.spawn(process.execPath, ...SHORT_LIVED, REBOOTQ, ...args);
   }
 
   /** Runs the built CLI. Gives `{ code, stdout, stderr, json }`, whatever the code. */

@@ -22,7 +22,7 @@ export async function untilNamed(s, kind, wording, ...where) {
         assert.match(await detailsOf(s, page === 'queue' ? undefined : page), wording);
       return status;
     },
-    { intervalMs: 300 },
+    { intervalMs: 600 },
   );
   return blockers.find(fits);
 }

@@ -83,6 +83,7 @@ export class QueueFixture extends ClusterFixture {
       if (!test(value)) throw new Error(`it is ${JSON.stringify(value)}`);
       return value;
     };
-    return this.until(description, probe, { intervalMs: 200, ...options });
+    // A read costs Temporal, the worker and the test some 40 ms between them.
+    return this.until(description, probe, { intervalMs: 600, ...options });
   }
 }
