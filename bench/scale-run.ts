@@ -90,9 +90,9 @@ async function measure(rig: Rig, proxy: WatchCacheProxy): Promise<ScaleRun> {
   const began = Date.now();
   const workerReady = noted("the worker's start", began - launched);
   const add = noted('add --all', (await rig.cli('add', '--all')).ms);
-  const listWhileStarting = await slowestList();
   const { at } = await until('a node is cordoned', () => fleet.witness.timeline[0], PATIENCE);
   const firstCordon = noted('the first cordon', at - began);
+  const listWhileStarting = await slowestList();
   const query = `${entriesQuery(rig.queue)} AND ExecutionStatus = 'Running'`;
   await until(
     'all have started',

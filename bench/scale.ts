@@ -32,7 +32,7 @@ export async function scale(nodes: number): Promise<Verdict[]> {
   const small = await scaleRun(Math.max(Math.round(nodes / 10), 3 * SLOTS));
   const large = await scaleRun(Math.max(nodes, 3 * SLOTS));
   const sizes = [`${small.nodes} nodes`, `${large.nodes} nodes`];
-  printTable(`scale: ${PODS_PER_NODE} pods on each node, a budget for every ten pods, ${SLOTS} slots`, [
+  printTable(`scale: ${PODS_PER_NODE} pods on each node, 101 budgets, ${SLOTS} slots`, [
     ['Measure', ...sizes],
     ...Object.entries(ROWS).map(([name, show]) => [name, show(small), show(large)]),
   ]);

@@ -60,8 +60,8 @@ export async function startApps(fleet: Fleet, shape: Shape, seed: number): Promi
     const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [apart] } };
     const containers = [{ name: 'main', image: `example.com/${app}`, resources }];
     const spec = { containers, ...(kind === 'statefulSet' && { affinity }) };
-    await fleet.workloads[kind](app, { on, spec, budget: { maxUnavailable: 1 } });
-    fleet.simulator.setPods(fleet.namespace, app, { startMs: shape.startMs, stopMs: shape.stopMs });
+    const behaviour = { startMs: shape.startMs, stopMs: shape.stopMs };
+    await fleet.workloads[kind](app, { on, spec, behaviour, budget: { maxUnavailable: 1 } });
   };
   await Promise.all(placements(shape, seed).map(start));
 }
