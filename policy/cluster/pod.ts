@@ -18,6 +18,8 @@ export interface Pod {
   /** When it stopped being Ready, if it ever was. */
   readyUntil: number | undefined;
   createdAt: number;
+  /** How long after its creation it last became Ready, if it is. */
+  readyAfter: number | undefined;
   /** When its deletion was asked for. */
   terminatingSince: number | undefined;
   /** Its controller. */
@@ -65,6 +67,8 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
   const containers = status.containerStatuses ?? [];
   const deadline = parseTime(metadata.deletionTimestamp);
   const ready = holds('Ready');
+  const createdAt = parseTime(metadata.creationTimestamp) ?? 0;
+  const changedAt = parseTime(status.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime);
   const mirror = metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
   return {
     key: `${namespace}/${name}`,
@@ -75,8 +79,9 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
     node: spec?.nodeName || undefined,
     phase: status.phase ?? 'Pending',
     ready,
-    readyUntil: ready ? undefined : readyUntil(status),
-    createdAt: parseTime(metadata.creationTimestamp) ?? 0,
+    readyUntil: ready ? undefined : readyUntil(changedAt, status),
+    createdAt,
+    readyAfter: ready && changedAt ? changedAt - createdAt : undefined,
     // deletionTimestamp is the end of the grace period, not its start.
     terminatingSince: deadline && deadline - (metadata.deletionGracePeriodSeconds ?? 0) * 1000,
     owner: owner && { kind: owner.kind, name: owner.name },
@@ -102,8 +107,7 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
 /** A kubelet first reports a pod as not Ready within this long of taking it on. */
 const FIRST_REPORT = 2000;
 
-function readyUntil({ conditions, startTime }: V1PodStatus): number | undefined {
-  const changedAt = parseTime(conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime);
+function readyUntil(changedAt: number | undefined, { startTime }: V1PodStatus): number | undefined {
   return changedAt && changedAt > (parseTime(startTime) ?? 0) + FIRST_REPORT ? changedAt : undefined;
 }
 

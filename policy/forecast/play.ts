@@ -7,6 +7,7 @@ import { holdsSlot, type Entry } from '../queue/entry.js';
 import { canaryKey, type Head, type Sample } from '../queue/head.js';
 import { backOffIsOver } from '../selection/back-off.js';
 import { select, type Selection } from '../selection/select.js';
+import { Recovery } from './recovery.js';
 
 /** The queue in fast-forward. Every drain and boot takes its usual time, and nothing fails. */
 export class Play {
@@ -17,7 +18,7 @@ export class Play {
   private readonly byIndex: Map<number, Entry>;
   private soaking: Entry[];
   private readonly canaries: Record<string, number>;
-  private readonly slowBudgets: ReadonlySet<string>;
+  private readonly recovery: Recovery;
   private readonly stuck = new Map<number, Blocker[]>();
   private wave = { number: 0, endsAt: -Infinity };
   private last: Selection | undefined;
@@ -31,7 +32,7 @@ export class Play {
   ) {
     this.now = this.finishedAt = scene.now;
     this.canaries = { ...head.canaries };
-    this.slowBudgets = new Set(head.slowBudgets);
+    this.recovery = new Recovery(scene, head);
     this.soaking = watched.filter(({ watch }) => watch?.canary !== undefined);
     for (const entry of entries) {
       const blockers = entry.status === 'rebooting' ? [] : this.lastingBlockers(entry);
@@ -60,18 +61,20 @@ export class Play {
       ...scene,
       now,
       open,
-      head: { canaries },
+      head: { canaries, draws: this.recovery.draws },
       watched: soaking,
       holds: calendar.blockers,
       admit: () => [],
     };
-    const { starts, passedOver } = select(situation, { explain: false });
+    const { starts, passedOver, blockers } = select(situation, { explain: false });
     for (const { index, slot } of starts) {
       const entry = this.byIndex.get(index);
       if (entry) this.recordStart(Object.assign(entry, { status: 'draining', since: now, slot }));
     }
     for (const entry of passedOver.flatMap((index) => this.byIndex.get(index) ?? [])) entry.passedOver++;
     let next = calendar.blockers.length > 0 && open.length > 0 ? calendar.changesAt : Infinity;
+    if ([...blockers.values()].some((own) => own.some(({ kind }) => kind === 'SharedBudget')))
+      next = Math.min(next, this.recovery.nextAt);
     for (const entry of open) next = Math.min(next, this.dueAt(entry));
     for (const entry of soaking) next = Math.min(next, this.dueAt(entry));
     if (next === Infinity) this.last = select(situation, { explain: true });
@@ -79,26 +82,23 @@ export class Play {
     return next < Infinity;
   }
 
-  private dueAt({ status, since, backOff, overdue, slot }: Entry): number {
+  private dueAt({ status, since, backOff, overdue }: Entry): number {
     if (status === 'queued') return backOff?.until ?? Infinity;
     if (status === 'dequeued') return since + (this.scene.settings.canary?.soak ?? 0);
-    if (overdue) return Infinity;
-    const { draining, rebooting } = this.durations;
-    if (!slot?.budgets.some((key) => this.slowBudgets.has(key))) return since + this.durations[status];
-    // It keeps its rivals out until it is back, as if it were draining all that time.
-    return status === 'draining'
-      ? since + draining + rebooting
-      : since + (since < this.scene.now ? rebooting : 0);
+    return overdue ? Infinity : since + this.durations[status];
   }
 
   private passTime(): void {
-    const { now, scene } = this;
+    const { now, scene, recovery, durations } = this;
+    recovery.passTime(now);
     for (const entry of this.open) {
       if (entry.status === 'queued' && !entry.backOff) continue;
       const node = scene.cluster.nodes.get(entry.node);
       if (entry.backOff && node && backOffIsOver(entry.backOff, node, { ...scene, now }))
         entry.backOff = undefined;
       if (!holdsSlot(entry) || this.dueAt(entry) > now) continue;
+      if (entry.status === 'draining')
+        recovery.drained(entry.node, { began: entry.since, ended: now, back: now + durations.rebooting });
       entry.since = now;
       entry.status = entry.status === 'draining' ? 'rebooting' : 'dequeued';
       if (entry.status === 'rebooting') continue;

@@ -88,6 +88,21 @@ test('in a forecast, nodes that share a budget drain in turn', () => {
   assert.equal(planOf(world).starts, 'a@0 c@0 b@10');
 });
 
+for (const [kind, seconds, starts] of [
+  ['ReplicaSet', [5, 5, 5], 'a@0 b@10'],
+  ['ReplicaSet', [30, 40, 600], 'a@0 b@40'],
+  ['StatefulSet', [30, 40, 600], 'a@0 b@50'],
+  ['StatefulSet', [200, 200, 200], 'a@0 b@210'],
+  ['ReplicaSet', [40, 24 * HOUR, 24 * HOUR], 'a@0 b@40'],
+]) {
+  test(`a ${kind} whose pods became Ready after ${seconds} s gives the forecast ${starts}`, () => {
+    const world = queued(['a', 'b'], slots(2));
+    world.budget('web');
+    seconds.forEach((after, i) => world.pod('web', 'abc'[i], { kind, readyAfter: after * 1000 }));
+    assert.equal(planOf(world).starts, starts);
+  });
+}
+
 test('a forecast counts the time that a node in progress has had, and changes no entry', () => {
   const world = queued(['a', 'b']);
   world.start();

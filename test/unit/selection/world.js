@@ -40,7 +40,7 @@ export class World {
     this.cluster.nodes.set(name, node);
   }
 
-  pod(app, nodeName, { kind = 'ReplicaSet', ready = true, phase = 'Running' } = {}) {
+  pod(app, nodeName, { kind = 'ReplicaSet', ready = true, phase = 'Running', readyAfter = 0 } = {}) {
     const name = `${app}-${this.#count++}`;
     const ownerReferences = [{ kind, name: app, controller: true }];
     const pod = toPod({
@@ -53,7 +53,16 @@ export class World {
         ownerReferences,
       },
       spec: { nodeName },
-      status: { phase, conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
+      status: {
+        phase,
+        conditions: [
+          {
+            type: 'Ready',
+            status: ready ? 'True' : 'False',
+            lastTransitionTime: new Date(this.now + readyAfter),
+          },
+        ],
+      },
     });
     this.cluster.setPod(pod);
     return pod;
