@@ -1,7 +1,6 @@
 import {
   Client,
   Connection,
-  defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
   type ClientOptions,
   type ConnectionLike,
@@ -17,6 +16,7 @@ import {
 import { compression } from './compression.js';
 import { InputError, messageOf } from './errors.js';
 import { connectionError } from './grpc-failure.js';
+import { RETRIES } from './retries.js';
 
 /** These win over the environment, which wins over the profile. */
 export interface ConnectionOverrides {
@@ -99,12 +99,11 @@ export async function connectTemporal(
   { retry = true } = {},
 ): Promise<Client> {
   let proven = false;
-  const retries = defaultGrpcRetryOptions({ maxIntervalMs: () => 1000 });
   const retrying = makeGrpcRetryInterceptor({
-    ...retries,
+    ...RETRIES,
     // Retries of the first call would bury its cause under "deadline exceeded".
     retryableDecider: (attempt, status) =>
-      (proven ? retry : attempt < 3) && retries.retryableDecider(attempt, status),
+      (proven ? retry : attempt < 3) && RETRIES.retryableDecider(attempt, status),
   });
   let connection: Connection | undefined;
   try {
