@@ -322,3 +322,15 @@ test('a later request that awaits its canary does not stop the steering of one w
   world.add(['late']);
   assert.deepEqual(world.steered(), ['c']);
 });
+
+for (const [hooks, steered] of [
+  [{}, ['b']],
+  [{ beforeDrain: ['true'] }, ['a', 'b']],
+]) {
+  test(`with the hooks ${JSON.stringify(hooks)}, pods keep off ${steered} until the first cordon`, () => {
+    const world = new World(['a', 'b'], { hooks });
+    world.add(['a', 'b']);
+    world.start();
+    assert.deepEqual(world.steered(), steered);
+  });
+}
