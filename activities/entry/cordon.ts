@@ -11,7 +11,7 @@ import { unreachableLimit } from '../../policy/selection/unreachable.js';
 import { clusterBlocker, sceneOf, type WorkerContext } from '../context.js';
 import { verdictOf, type Guards } from '../guards/index.js';
 import { isRefusal } from '../kube/kube-error.js';
-import { patchNode, readNodeView } from '../kube/nodes.js';
+import { patchNode, readNode } from '../kube/nodes.js';
 import { quorumBlocker, refusalIn, slotProblem } from './permit.js';
 import type { Step } from './step.js';
 
@@ -20,7 +20,7 @@ export type CordonResult =
   /** `closed` names the budgets to probe before anything is evicted. */
   | { kind: 'cordoned'; closed: Blocker[]; daemons: Daemon[] };
 
-/** Checks live that the node may start, and cordons it. Made again, it knows its own cordon by the mark. */
+/** Checks that the node may start, and cordons it. Made again, it knows its own cordon by the mark. */
 export async function cordon(
   context: WorkerContext,
   guards: Guards,
@@ -33,21 +33,23 @@ export async function cordon(
   const hasHook = guards.all.some((guard) => 'beforeDrain' in guard);
   let prepared = false;
   for (;;) {
-    const [view, standing] = await Promise.all([
-      readNodeView(api, ticket.node, signal),
+    const [node, standing] = await Promise.all([
+      readNode(api, ticket.node, signal),
       reader.standing(ticket.node),
       cache.confirm(signal),
     ]);
+    // A cordon can be undone, and the drain reads the pods live before it evicts one.
+    const { pods } = step.cached();
     const noSlot = slotProblem(standing, attempt);
     if (noSlot) return noSlot;
     const since = standing.entry?.status === 'rebooting' ? standing.entry.since : suspectSince;
-    const fence = findFence(view.node, queue, attempt, since);
+    const fence = findFence(node, queue, attempt, since);
     if (fence) return { kind: 'fenced', fence };
     const interruption =
-      refusalIn(standing, attempt) ?? interruptionOf(attempt, view, sceneOf(context), { cordoned: false });
+      refusalIn(standing, attempt) ??
+      interruptionOf(attempt, { node, pods }, sceneOf(context), { cordoned: false });
     if (interruption) return interruption;
 
-    const { node, pods } = view;
     if (!node) continue;
     if (ownMark(node, queue, attempt)?.grant !== grant) {
       // A grant may be hours old if no worker was running, so what selection asked is asked again.
