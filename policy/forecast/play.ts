@@ -116,10 +116,11 @@ export class Play {
   }
 
   /** A node belongs to the wave whose first node is still out when it starts. */
-  private recordStart({ index }: Entry): void {
+  private recordStart({ index, status, since }: Entry): void {
     const { now, durations } = this;
     if (now >= this.wave.endsAt) {
-      this.wave = { number: this.wave.number + 1, endsAt: now + durations.draining + durations.rebooting };
+      const back = since + (status === 'draining' ? durations.draining : 0) + durations.rebooting;
+      this.wave = { number: this.wave.number + 1, endsAt: Math.max(back, now + 1) };
     }
     this.starts.set(index, { at: now, wave: this.wave.number });
   }

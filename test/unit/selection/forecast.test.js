@@ -109,7 +109,8 @@ test('a forecast counts the time that a node in progress has had, and changes no
   world.report('a', { status: 'rebooting' });
   world.now += 30_000;
   const before = structuredClone(world.ledger.save());
-  assert.equal(planOf(world).starts, 'a@0 b@60');
+  const { starts, nodes } = planOf(world);
+  assert.deepEqual([starts, nodes.map(({ wave }) => wave)], ['a@0 b@60', [1, 2]]);
   assert.deepEqual(world.ledger.save(), before);
 });
 
