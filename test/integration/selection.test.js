@@ -165,7 +165,7 @@ scenarios('which node goes next', () => {
         await s.machine(w3).fallOver();
         await s.untilEntry(w2, /^Unreachable/);
       };
-      proxy.before(new RegExp(`^GET /api/v1/pods\\?.*${w1}`), () => s.once('fall', fall), {
+      proxy.before(new RegExp(`^GET /api/v1/nodes/${w1}`), () => s.once('fall', fall), {
         times: Infinity,
       });
       await s.add(w1, w2);
