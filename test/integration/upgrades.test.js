@@ -1,10 +1,8 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { scenario } from '../harness/index.js';
+import { patchedCopy } from '../harness/patched-copy.js';
 import {
   DIES,
   eventsOf,
@@ -84,14 +82,8 @@ patientScenarios('a worker restarted with other settings', () => {
 });
 
 /** The bin of a copy of the product that numbers its activities differently, and so can replay no history. */
-function incompatibleVersion({ directory }) {
-  const ours = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-  for (const path of ['dist', 'package.json']) cpSync(ours(path), join(directory, path), { recursive: true });
-  symlinkSync(ours('node_modules'), join(directory, 'node_modules'));
-  const bundle = join(directory, 'dist/workflow-bundle.js');
-  writeFileSync(bundle, readFileSync(bundle, 'utf8').replace('activity: 1,', 'activity: 1001,'));
-  return join(directory, 'dist/bin/rebootq.js');
-}
+const incompatibleVersion = ({ directory }) =>
+  patchedCopy(directory, 'workflow-bundle.js', 'activity: 1,', 'activity: 1001,');
 
 patientScenarios('a worker that cannot replay the open workflows', () => {
   scenario(
