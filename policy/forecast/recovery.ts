@@ -21,8 +21,11 @@ export class Recovery {
     for (const pod of cluster.pods.values()) {
       // A pod that became Ready later than this has been Ready before.
       if (pod.readyAfter === undefined || pod.readyAfter > settings.drain.timeout) continue;
-      for (const { key } of cluster.budgetsOf(pod))
-        (started.get(key) ?? started.set(key, []).get(key))?.push(pod);
+      for (const { key } of cluster.budgetsOf(pod)) {
+        const pods = started.get(key) ?? [];
+        pods.push(pod);
+        started.set(key, pods);
+      }
     }
     for (const [key, pods] of started) {
       const pod = pods.sort((a, b) => (a.readyAfter ?? 0) - (b.readyAfter ?? 0))[(pods.length - 1) >> 1];

@@ -53,7 +53,8 @@ class Selector {
   private readonly slots: number;
   private readonly limits: ReturnType<Limit>[];
   private readonly competition: Competition;
-  private readonly crowding: ReturnType<typeof crowding>;
+  /** Made when first needed, since it may count every member and most rounds have no entry with precedence. */
+  private crowding: ReturnType<typeof crowding> | undefined;
   private readonly budgetBlockers = new Map<string, Blocker>();
   /** Entries that could go but for a node in progress. */
   private readonly skipped: (Contender & { by: Blocker })[] = [];
@@ -73,7 +74,6 @@ class Selector {
     this.slots = resolveAmount(settings.limits.maxConcurrent, members.length, 1);
     this.limits = LIMITS.map((limit) => limit(this.round));
     this.competition = new Competition(this.round);
-    this.crowding = crowding(this.round);
     this.stopped = Boolean(head.paused ?? head.halted) || holds.length > 0;
   }
 
@@ -150,6 +150,7 @@ class Selector {
     for (const ahead of this.skipped) {
       if (ahead.entry.priority <= entry.priority && ahead.entry.passedOver < bound) continue;
       const waitsForBudget = ahead.by.kind === 'SharedBudget';
+      this.crowding ??= crowding(this.round);
       const { place, group } = this.crowding(node, ahead.node);
       const contested =
         // To keep budgets for a whole rack that waits its turn would leave the other racks idle.
