@@ -1,10 +1,12 @@
-import { findProgram } from '../worker/programs/find.js';
+import { findProgram, MissingProgramError, type FindOptions } from '../worker/programs/find.js';
 import { isOneOf, type Program } from '../worker/programs/program.js';
 import { temporal } from '../worker/programs/temporal.js';
 import { unpackFromApt } from './debian.js';
 
 const KUBERNETES = '1.34.3';
-const ETCD = '3.4.16';
+const ETCD = '3.5.16';
+/** The latest that conda-forge has. */
+const OLD_ETCD = '3.4.16';
 const HELM = '4.2.0';
 const PROMETHEUS = '2.34.0';
 const COMPOSE = '5.5.1';
@@ -52,15 +54,19 @@ const promtool: Program = {
   condaPackage: undefined,
   source: {
     title: 'apt',
-    install: (prefix) => unpackFromApt('promtool', ['promtool', 'prometheus'], prefix),
+    install: (prefix) => unpackFromApt('promtool', { packages: ['promtool', 'prometheus'] }, prefix),
   },
 };
 
 const etcd: Program = {
   name: 'etcd',
   version: ETCD,
-  condaPackage: 'etcd',
-  probe: { args: ['--version'], pattern: /etcd Version: (\d+)\.(\d+)/, atLeast: [3, 5] },
+  source: {
+    title: 'Debian 13',
+    install: (prefix) => unpackFromApt('etcd', { packages: ['etcd-server'], suite: 'trixie' }, prefix),
+  },
+  // From this version on, the API server answers a consistent list from its cache.
+  probe: { args: ['--version'], pattern: /etcd Version: (\d+)\.(\d+)\.(\d+)/, atLeast: [3, 5, 13] },
   release(platform) {
     if (!isOneOf(platform, 'linux')) return undefined;
     const base = github('etcd-io/etcd', ETCD);
@@ -68,6 +74,28 @@ const etcd: Program = {
     return { url: `${base}/${build}.tar.gz`, checksumsUrl: `${base}/SHA256SUMS`, member: `${build}/etcd` };
   },
 };
+
+const oldEtcd: Program = {
+  name: 'etcd',
+  version: OLD_ETCD,
+  condaPackage: 'etcd',
+  probe: { ...etcd.probe, atLeast: [3, 4] },
+  release: () => undefined,
+};
+
+/** A current etcd if one can be had, and otherwise an older one, with a message that says what is lost. */
+export async function findEtcd(options: FindOptions = {}): Promise<string> {
+  try {
+    return await findProgram(etcd, options);
+  } catch (error) {
+    if (!(error instanceof MissingProgramError)) throw error;
+    const { progress = console.error } = options;
+    progress(
+      `${error.message}\nAn older etcd will do, but each list of one node's pods then reads every pod, so a large cluster is slow.`,
+    );
+    return findProgram(oldEtcd, options);
+  }
+}
 
 const helm: Program = {
   name: 'helm',
@@ -97,7 +125,6 @@ const compose: Program = {
 
 const PROGRAMS = {
   temporal,
-  etcd,
   'kube-apiserver': kubernetes('kube-apiserver', 'server'),
   'kube-controller-manager': kubernetes('kube-controller-manager', 'server'),
   'kube-scheduler': kubernetes('kube-scheduler', 'server'),
@@ -110,13 +137,13 @@ const PROGRAMS = {
 };
 
 /** A program that the sandbox or a test can ask for. */
-export type ProgramName = keyof typeof PROGRAMS;
+export type ProgramName = keyof typeof PROGRAMS | 'etcd';
 
 const found = new Map<ProgramName, Promise<string>>();
 
 /** The path of a program, which is fetched the first time that it is needed. */
 export function program(name: ProgramName): Promise<string> {
-  const path = found.get(name) ?? findProgram(PROGRAMS[name]);
+  const path = found.get(name) ?? (name === 'etcd' ? findEtcd() : findProgram(PROGRAMS[name]));
   found.set(name, path);
   return path;
 }

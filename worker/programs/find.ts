@@ -105,9 +105,10 @@ async function installWithConda(
 async function isUsable(path: string, { probe }: Program, env: NodeJS.ProcessEnv): Promise<boolean> {
   try {
     const { stdout, stderr } = await promisify(execFile)(path, probe.args, { env, timeout: 30_000 });
-    const [, major, minor] = (probe.pattern.exec(stdout + stderr) ?? []).map(Number);
-    if (major === undefined || minor === undefined) return false;
-    return major > probe.atLeast[0] || (major === probe.atLeast[0] && minor >= probe.atLeast[1]);
+    const version = probe.pattern.exec(stdout + stderr)?.slice(1);
+    if (!version) return false;
+    const differences = probe.atLeast.map((least, i) => Number(version[i]) - least);
+    return (differences.find((difference) => difference !== 0) ?? 0) >= 0;
   } catch {
     return false;
   }

@@ -23,8 +23,8 @@ export interface Program {
   condaPackage?: string;
   /** Another way to leave it as `<prefix>/bin/<name>`, tried before its makers' releases. */
   source?: { title: string; install: (prefix: string) => Promise<void> };
-  /** How to tell whether a copy on `PATH` will do. `pattern` captures the major and the minor version. */
-  probe: { args: string[]; pattern: RegExp; atLeast: [major: number, minor: number] };
+  /** How to tell whether a copy on `PATH` will do. `pattern` captures as many parts of the version as `atLeast` has. */
+  probe: { args: string[]; pattern: RegExp; atLeast: number[] };
   /** The makers' build for a platform, if they have one. */
   release(platform: Platform): Release | undefined;
 }
