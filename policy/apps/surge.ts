@@ -3,8 +3,8 @@ import type { V1Deployment, V1PersistentVolumeClaim } from '@kubernetes/client-n
 import { matches } from '../../values/selector.js';
 import { SURGE } from '../cluster/annotations.js';
 import type { Budget } from '../cluster/budget.js';
-import { isServing, madeSince, partsOf, type Pod } from '../cluster/pod.js';
-import { needsOf } from '../drain/budgets.js';
+import { isServing, madeSince, type Pod } from '../cluster/pod.js';
+import { closedBudgets, needsOf } from '../drain/budgets.js';
 import type { ClusterView } from '../drain/cluster-view.js';
 import { treatmentOf } from '../drain/treatment.js';
 import { TEMPLATE_HASH } from '../marks/surge-mark.js';
@@ -20,7 +20,14 @@ export function isSurgeOn(pod: Pod, view: ClusterView): boolean {
 
 /** The pod's budget, if that allows nothing. */
 export const closedBudgetOf = (pod: Pod, view: ClusterView): Budget | undefined =>
-  [...needsOf([pod], view).values()].find(({ budget }) => budget.allowed <= 0)?.budget;
+  view.cluster.budgetsOf(pod).some(({ allowed }) => allowed <= 0)
+    ? closedBudgets(needsOf([pod], view))[0]
+    : undefined;
+
+/** The cluster, or something that remembers its answers. */
+interface Unhealthy {
+  unhealthyUnder(budget: Budget): readonly Pod[];
+}
 
 /**
  * Whether the pod's eviction would take its app down, or one more serving pod would open its closed budget. A budget
@@ -29,14 +36,18 @@ export const closedBudgetOf = (pod: Pod, view: ClusterView): Budget | undefined 
 export function needsSurge(
   pod: Pod,
   view: ClusterView,
-  { fresher, cordonedAt = Infinity }: { fresher?: readonly Pod[]; cordonedAt?: number } = {},
+  {
+    fresher,
+    cordonedAt = Infinity,
+    source = view.cluster,
+  }: { fresher?: readonly Pod[]; cordonedAt?: number; source?: Unhealthy } = {},
 ): boolean {
   const { cluster } = view;
   if (!pod.app || !isServing(pod) || treatmentOf(pod, settingsOn(pod.node, view)) !== 'evict') return false;
   const closed = closedBudgetOf(pod, view);
   if (!closed) return replicasOf(pod.app, cluster, fresher).filter(isServing).length <= 1;
   if (closed.syncError || closed.expected === 0 || closed.healthy !== closed.desired) return false;
-  const unhealthy = cluster.unhealthyUnder(closed);
+  const unhealthy = source.unhealthyUnder(closed);
   if (closed.healthy < closed.expected && unhealthy.length === 0) return false;
   return !unhealthy.some((other) => !other.terminatingSince && madeSince(other, cordonedAt));
 }
@@ -50,7 +61,7 @@ export const whyNoSurge = (pod: Pod, view: ClusterView): string | undefined =>
 
 /** The same without the question of room, which takes a look at every node. */
 export function whyIneligible(pod: Pod, { cluster, surgeRefusals }: ClusterView): string | undefined {
-  if (!pod.app || partsOf(pod.app).kind !== 'Deployment') return 'it is not a Deployment';
+  if (!pod.app?.startsWith('Deployment ')) return 'it is not a Deployment';
   if (pod.annotations[SURGE]?.trim().toLowerCase() === 'false') return `its pod has ${SURGE}: "false"`;
   if (pod.hostPath) return 'its pod has a hostPath volume';
   const byHash = cluster
@@ -61,11 +72,21 @@ export function whyIneligible(pod: Pod, { cluster, surgeRefusals }: ClusterView)
 }
 
 /** The pods but for those that a surge will get past their closed budget. */
-export const notSurged = (pods: readonly Pod[], view: ClusterView, whyNot = whyNoSurge): Pod[] =>
+export const notSurged = (
+  pods: readonly Pod[],
+  view: ClusterView,
+  whyNot = whyNoSurge,
+  source?: Unhealthy,
+): Pod[] =>
   pods.filter(
     (pod) =>
       !pod.surge &&
-      !(isSurgeOn(pod, view) && closedBudgetOf(pod, view) && needsSurge(pod, view) && !whyNot(pod, view)),
+      !(
+        closedBudgetOf(pod, view) &&
+        isSurgeOn(pod, view) &&
+        needsSurge(pod, view, { source }) &&
+        !whyNot(pod, view)
+      ),
   );
 
 /** What a Deployment has against a surge. Its strategy is its owner's word on whether two pods may run at once. */

@@ -32,8 +32,9 @@ export function needsOf(pods: readonly Pod[], view: ClusterView): Map<string, Ne
   const needs = new Map<string, Need>();
   for (const pod of pods) {
     if (treatmentOf(pod, settingsOn(pod.node, view)) !== 'evict') continue;
-    if (!budgetsBind(pod, view)) continue;
-    for (const budget of cluster.budgetsOf(pod)) {
+    const budgets = cluster.budgetsOf(pod);
+    if (budgets.length === 0 || !budgetsBind(pod, view)) continue;
+    for (const budget of budgets) {
       if (needsAllowance(pod, budget))
         needs.set(budget.key, { budget, pods: (needs.get(budget.key)?.pods ?? 0) + 1 });
     }

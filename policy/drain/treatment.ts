@@ -9,8 +9,6 @@ export const REBOOT_POD = 'rebootq/reboot-pod';
 /** What a drain does about a pod: leaves it, evicts it, waits for it to go, or cannot go on while it runs. */
 export type Treatment = 'stay' | 'evict' | 'await' | 'block';
 
-type Filter = (pod: Pod, settings: Settings) => Treatment | false | undefined;
-
 /** Whether the pod belongs to a Job that may run to its end. */
 export const isProtectedJob = ({ owner, labels }: Pod, { drain: { protectedJobPods } }: Settings): boolean =>
   owner?.kind === 'Job' && protectedJobPods && matches(protectedJobPods, labels);
@@ -21,30 +19,22 @@ export function doNotDisruptOf({ annotations }: Pod): string | undefined {
   return annotations[SAFE_TO_EVICT]?.toLowerCase() === 'false' ? `${SAFE_TO_EVICT}: "false"` : undefined;
 }
 
-/** The first that answers decides. */
-const FILTERS: Record<string, Filter> = {
-  daemonSet: (pod) => pod.owner?.kind === 'DaemonSet' && 'stay',
-  mirror: (pod) => pod.mirror && 'stay',
-  ignored: (pod, { drain }) => drain.ignorePods && matches(drain.ignorePods, pod.labels) && 'stay',
-  // Any tenant can set the label, but few may use the host's processes, as a pod of earlier settings does.
-  rebootPod: (pod, { reboot }) =>
-    REBOOT_POD in pod.labels && (pod.namespace === reboot.pod?.namespace || pod.hostPID) && 'stay',
-  stoppingSidecars: (pod) => pod.stopping && 'await',
-  unmounting: (pod) => pod.unmounting && 'await',
-  finished: (pod) => isFinished(pod) && 'stay',
-  pendingJob: (pod) => pod.owner?.kind === 'Job' && pod.phase === 'Pending' && 'stay',
-  terminating: (pod) => pod.terminatingSince !== undefined && 'await',
-  protectedJob: (pod, settings) => isProtectedJob(pod, settings) && 'block',
-  doNotDisrupt: (pod, { drain }) => drain.respectDoNotDisrupt && doNotDisruptOf(pod) !== undefined && 'block',
-};
-const ORDERED = Object.values(FILTERS);
+/** Any tenant can set the label, but few may use the host's processes, as a pod of earlier settings does. */
+const isRebootPod = (pod: Pod, { reboot }: Settings): boolean =>
+  (pod.namespace === reboot.pod?.namespace || pod.hostPID) && REBOOT_POD in pod.labels;
 
+/** The first rule that applies decides. A forecast asks millions of times, which a list of functions makes slow. */
 export function treatmentOf(pod: Pod, settings: Settings): Treatment {
-  for (const filter of ORDERED) {
-    const treatment = filter(pod, settings);
-    if (treatment) return treatment;
-  }
-  return 'evict';
+  const { ignorePods, respectDoNotDisrupt } = settings.drain;
+  const kind = pod.owner?.kind;
+  if (kind === 'DaemonSet' || pod.mirror) return 'stay';
+  if (ignorePods && matches(ignorePods, pod.labels)) return 'stay';
+  if (isRebootPod(pod, settings)) return 'stay';
+  if (pod.stopping || pod.unmounting) return 'await';
+  if (isFinished(pod) || (kind === 'Job' && pod.phase === 'Pending')) return 'stay';
+  if (pod.terminatingSince !== undefined) return 'await';
+  if (isProtectedJob(pod, settings)) return 'block';
+  return respectDoNotDisrupt && doNotDisruptOf(pod) !== undefined ? 'block' : 'evict';
 }
 
 /** Whether budgets bind in a namespace. One whose labels are not known is protected. */

@@ -60,8 +60,12 @@ function isEvictedWorker(pod: Pod, { workers, settings }: ClusterView): boolean 
   );
 }
 
-const workersOf = ({ cluster, workers }: ClusterView): Pod[] =>
-  [...cluster.pods.values()].filter((pod) => isWorker(pod, workers) && !isFinished(pod));
+function workersOf({ cluster, workers }: ClusterView): Pod[] {
+  const app = workers?.self.app;
+  // A pod that restarts for ever has an app, and that spares a look at every pod of the cluster.
+  const near = app === undefined ? [...cluster.pods.values()] : cluster.podsOf(app);
+  return near.filter((pod) => isWorker(pod, workers) && !isFinished(pod));
+}
 
 /** Whether a worker runs, or could run, on a node other than these. */
 export function hasPlaceOutside(nodes: readonly string[], view: ClusterView): boolean {

@@ -1,5 +1,4 @@
 // What a roll-out will do to each app. It takes a replacement to start, and to be serving within `defaultBudgetWait`.
-import { grouped } from '../../values/grouped.js';
 import { defaultBudgetOf, mostUnavailable } from '../apps/default-budget.js';
 import { replicasOf } from '../apps/replicas.js';
 import { isSurgeOn, NO_ROOM_FOR_SURGE, whyIneligible } from '../apps/surge.js';
@@ -50,15 +49,19 @@ export function* forecastApps(
   view: ClusterView,
   drained: readonly Drained[],
 ): Generator<void, ForecastApp[]> {
-  const moves = drained.flatMap(({ unplaced, ...start }) =>
-    view.cluster
-      .podsOn(start.node)
-      .filter((pod) => pod.app && treatmentOf(pod, settingsOn(pod.node, view)) === 'evict')
-      .map((pod): Move => ({ ...start, pod, unplaced: unplaced.includes(pod) })),
-  );
+  const moves = new Map<string, Move[]>();
+  for (const [position, { node, wave, startsAfterSeconds, unplaced }] of drained.entries()) {
+    const settings = settingsOn(node, view);
+    for (const pod of view.cluster.podsOn(node)) {
+      if (!pod.app || treatmentOf(pod, settings) !== 'evict') continue;
+      const move = { node, wave, startsAfterSeconds, pod, unplaced: unplaced.includes(pod) };
+      if (!moves.get(pod.app)?.push(move)) moves.set(pod.app, [move]);
+    }
+    if (position % 500 === 499) yield;
+  }
   const outlook = { view, placeFor: placeFinder(view, { back: true }) };
   const apps: ForecastApp[] = [];
-  for (const [app = '', own] of grouped(moves, ({ pod }) => pod.app)) {
+  for (const [app, own] of moves) {
     if (apps.push(worstOfPools(app, own, outlook)) % 100 === 0) yield;
   }
   const gravity = ({ reason, leastServing }: ForecastApp): number =>
@@ -71,6 +74,7 @@ export function* forecastApps(
 
 /** Pools may differ in their default budget and their surges, so an app on several gets the worst that any gives it. */
 function worstOfPools(app: string, moves: readonly Move[], { view, placeFor }: Outlook): ForecastApp {
+  if (view.settings.pools.length === 0) return forecastApp(app, moves, { view, placeFor });
   const nodes = new Map(moves.map(({ node }) => [settingsOn(node, view), node]));
   return [...nodes.values()]
     .map((node) => forecastApp(app, moves, { view: viewOn(node, view), placeFor }))
@@ -78,8 +82,11 @@ function worstOfPools(app: string, moves: readonly Move[], { view, placeFor }: O
 }
 
 /** The most moves that share a node, or a wave. */
-const mostBy = (moves: readonly Move[], key: 'node' | 'wave'): number =>
-  Math.max(0, ...[...grouped(moves, (move) => String(move[key])).values()].map(({ length }) => length));
+function mostBy(moves: readonly Move[], key: 'node' | 'wave'): number {
+  const counts = new Map<string | number, number>();
+  for (const move of moves) counts.set(move[key], (counts.get(move[key]) ?? 0) + 1);
+  return Math.max(0, ...counts.values());
+}
 
 function forecastApp(app: string, all: readonly Move[], { view, placeFor }: Outlook): ForecastApp {
   const replicas = replicasOf(app, view.cluster);
@@ -87,18 +94,30 @@ function forecastApp(app: string, all: readonly Move[], { view, placeFor }: Outl
   const { kind, key } = partsOf(app);
   const nodes = [...new Set(all.map(({ node }) => node))];
   const firstAfterSeconds = all[0]?.startsAfterSeconds ?? 0;
-  const row = { app: key, kind, replicas: replicas.length, serving, nodes, firstAfterSeconds };
+  const row = (
+    leastServing: number,
+    surge: boolean,
+    reason: string | null,
+    remedy: string | null,
+  ): ForecastApp => {
+    const { length } = replicas;
+    return {
+      app: key,
+      kind,
+      replicas: length,
+      serving,
+      nodes,
+      firstAfterSeconds,
+      leastServing,
+      surge,
+      reason,
+      remedy,
+    };
+  };
   const moves = all.filter(({ pod }) => isServing(pod) && !pod.surge);
   const pod = moves[0]?.pod;
   const isSurging = all.some((move) => move.pod.surge);
-  if (!pod || isSurging)
-    return {
-      ...row,
-      leastServing: Math.max(serving, Number(isSurging)),
-      surge: isSurging,
-      reason: null,
-      remedy: null,
-    };
+  if (!pod || isSurging) return row(Math.max(serving, Number(isSurging)), isSurging, null, null);
 
   const budget = [...needsOf([pod], view).values()][0]?.budget;
   const byDefault = defaultBudgetOf(pod, view) !== undefined;
@@ -119,8 +138,7 @@ function forecastApp(app: string, all: readonly Move[], { view, placeFor }: Outl
     : undefined;
   const surge = isOn && wanted && !noSurge;
   const leastServing = Math.max(serving - lost, Number(surge));
-  if (leastServing > 0 && stranded.length === 0)
-    return { ...row, leastServing, surge, reason: null, remedy: null };
+  if (leastServing > 0 && stranded.length === 0) return row(leastServing, surge, null, null);
 
   const homes = listSome([...new Set(stranded.map(({ node }) => node))]);
   const [why, remedy] =
@@ -131,16 +149,14 @@ function forecastApp(app: string, all: readonly Move[], { view, placeFor }: Outl
         ]
       : causeOfOutage(replicas.length, serving, budget?.key, budgetsBind(pod, view));
   const surgeWouldHelp = !isOn && wanted && !noSurge;
-  return {
-    ...row,
+  return row(
     leastServing,
     surge,
-    reason:
-      isOn && noSurge && stranded.length === 0 ? `${why}, and it can have no surge, as ${noSurge}` : why,
-    remedy: surgeWouldHelp
+    isOn && noSurge && stranded.length === 0 ? `${why}, and it can have no surge, as ${noSurge}` : why,
+    surgeWouldHelp
       ? `${remedy} Or turn on \`drain.surge\`${view.settings.drain.surge ? ' for it' : ''}.`
       : remedy,
-  };
+  );
 }
 
 const strandedRemedy = (leastServing: number): string =>

@@ -1,5 +1,7 @@
 import { notSurged } from '../apps/surge.js';
 import type { Blocker } from '../blocker.js';
+import { calendarHold } from '../calendar-blocker.js';
+import type { Node } from '../cluster/node.js';
 import { closedBudgetBlockers } from '../drain/budgets.js';
 import type { ClusterView } from '../drain/cluster-view.js';
 import { drainBlockers, nodeBlockers } from '../drain/node-blockers.js';
@@ -10,6 +12,7 @@ import {
   holdsSlot,
   needsPerson,
   trialOf,
+  isConcurrent,
   isParked,
   isQueued,
   isReboot,
@@ -21,29 +24,50 @@ import {
 } from '../queue/entry.js';
 import { canaryKey, type QueueMeta, type Sample } from '../queue/queue-meta.js';
 import { haltsAll } from '../queue/stops.js';
-import { RoomSurvey } from '../room/survey.js';
+import type { RoomSurvey } from '../room/survey.js';
 import { shortageBlockers } from '../room/words.js';
 import { backOffIsOver } from '../selection/back-off.js';
 import { sharedCalendar } from '../selection/calendars.js';
 import { downState } from '../selection/down-nodes.js';
+import { NodeSurvey } from '../selection/node-survey.js';
 import { NodeTurns } from '../selection/node-turns.js';
 import { select, type Selection } from '../selection/select.js';
+import type { SelectionInput } from '../selection/selection-state.js';
 import { PlannedWaits } from './planned-waits.js';
 import { Recovery } from './recovery.js';
+import { RoomPace } from './room-pace.js';
+
+/** So many entries are judged in one step, before the first round. */
+const JUDGED_AT_ONCE = 250;
+
+/** While fewer nodes than this are out of the queue, it matters to selection which they are. */
+const FEW_DONE = 100;
+
+/** Whether the entry can bear on a round only if selection gets as far as it. */
+const onlyWaits = (entry: Entry): boolean =>
+  isQueued(entry) && isReboot(entry) && !entry.urgent && !entry.backOff;
 
 /** The queue in fast-forward. Every drain and boot takes its usual time, and so does a repair. Nothing fails, and no node is unparked. */
 export class Play {
   readonly starts = new Map<number, { at: number; wave: number }>();
   finishedAt: number;
   private now: number;
-  private open: Entry[];
-  private readonly byIndex: Map<number, Entry>;
+  /** The front of the queue. A round that went through all the entries would make a forecast quadratic. */
+  private open: Entry[] = [];
+  /** The entries behind those, last first. They only wait. */
+  private readonly behind: Entry[] = [];
+  private readonly byIndex = new Map<number, Entry>();
+  /** How many entries the front should have. */
+  private front = 1;
+  private survey: NodeSurvey;
+  private readonly pace: RoomPace;
+  private readonly preparing: Generator<void, void>;
   private soaking: Entry[];
   private readonly canaries: Record<string, number>;
   private readonly provenUpdates: string[];
   /** A halt of one scope stays, so that the forecast tells what the other nodes can do meanwhile. */
   private readonly halts: QueueMeta['halts'];
-  private readonly recovery: Recovery;
+  private madeRecovery: Recovery | undefined;
   private readonly stuck = new Map<number, Blocker[]>();
   private readonly awaitedWork = new Map<number, Blocker[]>();
   private readonly plannedWaits = new PlannedWaits();
@@ -52,8 +76,8 @@ export class Play {
 
   constructor(
     private readonly view: ClusterView,
-    meta: QueueMeta,
-    entries: readonly Entry[],
+    private readonly meta: QueueMeta,
+    private readonly entries: readonly Entry[],
     watched: readonly Entry[],
     private readonly durationsOn: (node: string) => Sample,
   ) {
@@ -61,13 +85,25 @@ export class Play {
     this.canaries = { ...meta.canaries };
     this.provenUpdates = [...(meta.provenUpdates ?? [])];
     this.halts = haltsAll(meta.halts) ? [] : meta.halts;
-    this.recovery = new Recovery(view, meta);
     this.soaking = watched.filter(({ watch }) => watch?.canary !== undefined);
-    const room = new RoomSurvey(view, entries);
+    this.survey = new NodeSurvey(view, entries);
+    this.pace = new RoomPace(view.settings, view.cluster.nodes.size);
+    this.preparing = this.prepare();
+  }
+
+  /** It reads every pod, so it is made in a later step than the one that copies the cluster. */
+  private get recovery(): Recovery {
+    return (this.madeRecovery ??= new Recovery(this.view, this.meta));
+  }
+
+  /** Sets aside the entries that cannot drain. */
+  private *prepare(): Generator<void, void> {
+    const { view, entries } = this;
     const turns = new NodeTurns(entries);
-    for (const entry of entries) {
+    for (const [position, entry] of entries.entries()) {
+      if (position % JUDGED_AT_ONCE === 0) yield;
       if (isParked(entry)) continue;
-      const blockers = mayStillEvict(entry) ? this.blockersNow(entry, room, turns) : [];
+      const blockers = mayStillEvict(entry) ? this.blockersNow(entry, turns) : [];
       const work = blockers.filter((blocker) => isAwaitedWork(blocker, settingsOn(entry.node, view)));
       if (work.length > 0) this.awaitedWork.set(entry.index, work);
       // A timed hold fails a drain that is under way, and the forecast does not play failures.
@@ -77,13 +113,13 @@ export class Play {
       else if (holdsSlot(entry)) this.recordStart(entry);
     }
     const stuckWork = entries.filter((entry) => !isReboot(entry) && this.stuck.has(entry.index));
-    const behind = new Set(stuckWork.map(({ node }) => node));
+    const held = new Set(stuckWork.map(({ node }) => node));
     for (const entry of entries) {
-      const turn = isQueued(entry) && isReboot(entry) && behind.has(entry.node) && turns.blocker(entry);
+      const turn = isQueued(entry) && isReboot(entry) && held.has(entry.node) && turns.blocker(entry);
       if (turn) this.stuck.set(entry.index, [turn]);
     }
     this.open = entries.filter(({ index }) => !this.stuck.has(index)).map((entry) => ({ ...entry }));
-    this.byIndex = new Map(this.open.map((entry) => [entry.index, entry]));
+    for (const entry of this.open) this.byIndex.set(entry.index, entry);
   }
 
   blockersOf({ index }: Entry): Blocker[] {
@@ -93,6 +129,11 @@ export class Play {
         ...(this.last?.queueBlockers ?? []),
       ]
     );
+  }
+
+  /** The room that each node's pods have, as it is at this point. */
+  get room(): RoomSurvey {
+    return this.survey.room;
   }
 
   /** The nodes that are parked at this point. */
@@ -107,19 +148,12 @@ export class Play {
 
   /** Starts what can start, and moves the clock to the next event. False when there is none. */
   step(): boolean {
+    if (!this.preparing.next().done) return true;
     this.passTime();
-    const { view, now, open, soaking, canaries, halts, provenUpdates, plannedWaits } = this;
-    const input = {
-      ...view,
-      now,
-      open: plannedWaits.due(open, now),
-      meta: { canaries, halts, provenUpdates, budgetUses: this.recovery.budgetUses },
-      watched: soaking,
-      holds: [],
-      admit: () => [],
-    };
+    const { now, soaking, plannedWaits } = this;
+    const { input, starts, passedOver, blockers } = this.round();
+    const { open } = this;
     const calendar = sharedCalendar(input.open, input);
-    const { starts, passedOver, blockers } = select(input, { explain: false });
     for (const { index, slot } of starts) {
       const entry = this.byIndex.get(index);
       if (entry) this.recordStart(Object.assign(entry, { since: now, slot, pool: slot.pool }));
@@ -138,9 +172,45 @@ export class Play {
       plannedWaits.tryAllAgain();
     next = Math.min(next, plannedWaits.nextAt);
     if (calendar.blockers.length > 0 && open.length > 0) next = Math.min(next, calendar.changesAt);
-    if (next === Infinity) this.last = select({ ...input, open }, { explain: true });
+    if (next === Infinity)
+      this.last = select({ ...input, open: [...open, ...this.behind.toReversed()] }, { explain: true });
     else this.now = Math.max(now, next);
     return next < Infinity;
+  }
+
+  /** Selects among the front of the queue, and among more of it until the rest can make no difference. */
+  private round(): Selection & { input: SelectionInput } {
+    const { view, now, open, behind, canaries, halts, provenUpdates, survey } = this;
+    const meta = { canaries, halts, provenUpdates, budgetUses: this.recovery.budgetUses };
+    const rest = {
+      ...view,
+      settings: this.pace.settings,
+      now,
+      meta,
+      watched: this.soaking,
+      holds: [],
+      admit: () => [],
+    };
+    // One entry in a pool with its own windows decides whether the queue's closed window stops the round.
+    const needsAll =
+      view.cluster.nodes.size - open.length - behind.length < FEW_DONE ||
+      (view.settings.pools.length > 0 && calendarHold(view.settings, now).blockers.length > 0);
+    for (let wanted = needsAll ? Infinity : this.front; ; wanted = this.front = 8 * open.length) {
+      const spare = Math.max(wanted, open.findLastIndex((entry) => !onlyWaits(entry)) + 1);
+      for (const entry of open.splice(spare).reverse()) behind.push(entry);
+      for (const entry of behind.splice(Math.max(0, behind.length - (spare - open.length))).reverse())
+        open.push(entry);
+      const input = { ...rest, open: this.plannedWaits.due(open, now) };
+      const selection = select(input, { explain: false, survey });
+      if (selection.wantsMore && behind.length > 0) continue;
+      this.pace.note(selection, open.filter(isConcurrent).length + selection.starts.length);
+      return { ...selection, input };
+    }
+  }
+
+  private setNode(node: Node): void {
+    this.view.cluster.nodes.set(node.name, node);
+    this.survey = new NodeSurvey(this.view, this.entries);
   }
 
   private dueAt(entry: Entry): number {
@@ -168,7 +238,7 @@ export class Play {
       if (entry.slot?.firstUpdate !== undefined) this.provenUpdates.push(entry.slot.firstUpdate);
       Object.assign(entry, { since: now, progress: undefined, ending: { outcome: 'rebooted', note: '' } });
       this.finishedAt = now;
-      if (node) view.cluster.nodes.set(node.name, { ...node, ready: true });
+      if (node && !node.ready) this.setNode({ ...node, ready: true });
       const canary = entry.slot?.canary;
       if (canary !== undefined) this.soaking.push({ ...entry, watch: { bootID: '', until: now, canary } });
     }
@@ -189,7 +259,7 @@ export class Play {
     const node = view.cluster.nodes.get(entry.node);
     if (!parks || !node) return;
     this.finishedAt = now;
-    view.cluster.nodes.set(node.name, { ...node, unschedulable: true });
+    this.setNode({ ...node, unschedulable: true });
   }
 
   /** A node belongs to the wave whose first node is still out when it starts. */
@@ -206,7 +276,7 @@ export class Play {
     this.starts.set(entry.index, { at: now, wave: this.wave.number });
   }
 
-  private blockersNow(entry: Entry, room: RoomSurvey, turns: NodeTurns): Blocker[] {
+  private blockersNow(entry: Entry, turns: NodeTurns): Blocker[] {
     const { view } = this;
     const node = view.cluster.nodes.get(entry.node);
     const pods = view.cluster.podsOn(entry.node);
@@ -216,6 +286,6 @@ export class Play {
     // A parked node's pods have left, and selection says that it is parked.
     if (holder && isParked(holder)) return [];
     const closed = closedBudgetBlockers(notSurged(pods, view), view);
-    return [...own(node, pods, view, entry), ...closed, ...shortageBlockers(node, room)];
+    return [...own(node, pods, view, entry), ...closed, ...shortageBlockers(node, this.survey.room)];
   }
 }

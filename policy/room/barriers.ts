@@ -32,6 +32,7 @@ export const atLevel = (skew: Skew, rivals: Barrier['rivals'], least: number): B
 /** The barriers that the rest of the load can raise against one pod. */
 export function barriersOf({ shape, skews }: Openings, load: Load): Barrier[] {
   const related = load.relatedTo(shape).filter((rival) => load.besides(shape, rival) > 0);
+  if (related.length + skews.length === 0) return [];
   const counted = (rivals: Shape[]): Barrier['rivals'] =>
     new Map(rivals.map((rival) => [rival, load.besides(shape, rival)]));
   const byKey = new Map<string | undefined, Shape[]>();

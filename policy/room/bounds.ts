@@ -15,8 +15,13 @@ export interface Spot {
 /** Stands for a node that nothing can fill. It is finite, so that costs can be subtracted. */
 export const UNFILLABLE = 1e9;
 
-export const total = (numbers: Iterable<number>): number => [...numbers].reduce((sum, n) => sum + n, 0);
-const costOf = (spots: readonly Spot[]): number => total(spots.map(({ cost }) => cost));
+export function total(numbers: Iterable<number>): number {
+  let sum = 0;
+  for (const number of numbers) sum += number;
+  return sum;
+}
+
+const costOf = (spots: readonly Spot[]): number => spots.reduce((sum, { cost }) => sum + cost, 0);
 
 /** How many of the amounts the supply covers, smallest first. */
 function covered(amounts: number[], supply: number): number {

@@ -12,7 +12,7 @@ interface ReachedSpot extends Spot {
 }
 
 /** With more pairs of a rival and a node than this, every rival is taken to reach every node. */
-const MOST_PAIRS = 10_000;
+export const MOST_PAIRS = 10_000;
 /** Pools are also tried one by one, while there are no more than this. */
 const FEW_POOLS = 8;
 

@@ -9,6 +9,17 @@ import { Trial, type Effort, type Proof } from './trial.js';
 
 type Proofs = Map<Shape, Proof | undefined>;
 
+/** A shape that the drains must place. */
+interface Held {
+  shape: Shape;
+  /** Undefined if it may be left without a node. */
+  proof: Proof | undefined;
+  /** A node can take an anchor or a whole spread domain with it, even if none of its pods needs room. */
+  fragile: boolean;
+  /** The last gain of the load to which it is related. */
+  relatedTo?: readonly Shape[];
+}
+
 export interface Attempt {
   trial: Trial;
   /** Those of the node's own shapes that may find no room. */
@@ -23,8 +34,11 @@ export class RoomInProgress {
   unread: Shape | undefined;
   private readonly load = new Load();
   private readonly off: string[] = [];
-  /** The shapes that the drains must place. One that may be left without a node has no proof. */
-  private readonly proofs: Proofs = new Map();
+  private readonly held = new Map<Shape, Held>();
+  /** The same in order. Each node that is tried takes a look at thousands. */
+  private readonly inOrder: Held[] = [];
+  /** The shapes that may have to wait for a node's return. */
+  unplaced: readonly Shape[] = [];
   /** The last node that was tried. If it starts, these proofs need not be made again. */
   private tried: { node: string; proofs: Proofs } | undefined;
   /** The trial in which only the nodes in progress are out. */
@@ -61,11 +75,6 @@ export class RoomInProgress {
     this.takeIn(pods.map(survey.shapeOf), started);
   }
 
-  /** The shapes that may have to wait for a node's return. */
-  get unplaced(): Shape[] {
-    return [...this.proofs.keys()].filter((shape) => !shape.otherScheduler && !this.proofs.get(shape));
-  }
-
   /** What would come of starting the node too, with these pods. */
   tryWith({ name }: Node, shapes: readonly Shape[]): Attempt {
     const { load } = this;
@@ -79,7 +88,7 @@ export class RoomInProgress {
     return {
       trial,
       failing: atRisk.filter((shape) => shapes.includes(shape)),
-      crowdedOut: atRisk.find((shape) => this.proofs.get(shape)) ?? this.unplacedFitting(name),
+      crowdedOut: atRisk.find((shape) => this.held.get(shape)?.proof) ?? this.unplacedFitting(name),
     };
   }
 
@@ -94,7 +103,7 @@ export class RoomInProgress {
   }
 
   private takeIn(shapes: readonly Shape[], nodes: readonly string[]): void {
-    const { load, proofs, tried } = this;
+    const { load, held, inOrder, tried } = this;
     const { largest } = load;
     load.add(shapes);
     const fresh =
@@ -102,10 +111,21 @@ export class RoomInProgress {
         ? tried.proofs
         : this.reprove(this.trial, shapes, largest, nodes.length);
     this.tried = undefined;
-    for (const proof of proofs.values())
-      if (proof) proof.margin -= shapes.length + nodes.length * proof.perNode;
-    for (const [shape, proof] of fresh) proofs.set(shape, proof && { ...proof });
+    for (const { proof } of inOrder) if (proof) proof.margin -= shapes.length + nodes.length * proof.perNode;
+    for (const [shape, proof] of fresh) (held.get(shape) ?? this.hold(shape)).proof = proof && { ...proof };
+    this.unplaced = inOrder
+      .filter(({ shape, proof }) => !proof && !shape.otherScheduler)
+      .map(({ shape }) => shape);
     this.unread ??= shapes.find(({ awaitsClaims }) => awaitsClaims);
+  }
+
+  private hold(shape: Shape): Held {
+    const { affinity, spread } = shape.demand;
+    const fragile = affinity.length > 0 || spread.some(({ honorsTaints }) => honorsTaints);
+    const held: Held = { shape, proof: undefined, fragile, relatedTo: undefined };
+    this.held.set(shape, held);
+    this.inOrder.push(held);
+    return held;
   }
 
   private reprove(trial: Trial, gained: readonly Shape[], largest: Load['largest'], nodes: number): Proofs {
@@ -117,15 +137,17 @@ export class RoomInProgress {
 
   /** The shapes whose proofs do not cover the pods that the load has just gained, and the loss of their nodes. */
   private outdated(gained: readonly Shape[], largest: Load['largest'], nodes: number): Shape[] {
-    const related = new Set([...new Set(gained)].flatMap((shape) => this.load.relatedTo(shape)));
+    for (const shape of new Set(gained)) {
+      for (const other of this.load.relatedTo(shape)) {
+        const held = this.held.get(other);
+        if (held) held.relatedTo = gained;
+      }
+    }
     const grew = this.load.largest !== largest;
     const found = [];
-    for (const [shape, proof] of this.proofs) {
+    for (const { shape, proof, fragile, relatedTo } of this.inOrder) {
       if (!proof) continue;
-      const { affinity, spread } = shape.demand;
-      // A node can take an anchor or a whole spread domain with it, even if none of its pods needs room.
-      const fragile = affinity.length > 0 || spread.some(({ honorsTaints }) => honorsTaints);
-      if (grew || fragile || related.has(shape) || proof.margin < gained.length + nodes * proof.perNode)
+      if (grew || fragile || relatedTo === gained || proof.margin < gained.length + nodes * proof.perNode)
         found.push(shape);
     }
     return found;

@@ -8,13 +8,14 @@ import { podsToMove } from './displaced.js';
 import { RoomInProgress, type Attempt } from './in-progress.js';
 import type { Shape } from './shape.js';
 import { RoomSurvey } from './survey.js';
+import type { Effort } from './trial.js';
 import { ownerName } from './words.js';
 
 /**
  * After this much effort a round starts no more nodes beside those in progress. In a large cluster that is nearly
- * full, a close look at every queued node would take minutes.
+ * full, a close look at every queued node would take minutes. The larger it is, the more else a round has to do.
  */
-const MOST_EFFORT = 200_000;
+export const mostEffort = (nodes: number): number => Math.max(100_000, 600_000 - 100 * nodes);
 
 const room = (object: string, message: string, remedy?: string): Blocker => ({
   kind: 'Room',
@@ -49,11 +50,12 @@ class RoomRound {
   private readonly before: SelectionState['out'];
   private inProgress: RoomInProgress | undefined;
   private later: { out: number; survey: RoomSurvey } | undefined;
-  private readonly effort = { left: MOST_EFFORT };
+  private readonly effort: Effort;
 
   constructor(private readonly state: SelectionState) {
     this.slots = resolveAmount(state.settings.limits.maxConcurrent, state.members.length, 1);
     this.before = comingBack(state.out);
+    this.effort = state.effort;
   }
 
   blocker(node: Node): Blocker | undefined {

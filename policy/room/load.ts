@@ -1,8 +1,6 @@
-import { shelfOfTerm, shelvesOf } from '../cluster/pod-rules.js';
 import { larger, type Resources } from '../cluster/resources.js';
+import { ByLabels, ByTerm } from '../cluster/term-index.js';
 import type { Shape } from './shape.js';
-
-const termsOf = ({ demand }: Shape) => [...demand.affinity, ...demand.antiAffinity, ...demand.spread];
 
 /** The pods that are yet to be placed. */
 export class Load {
@@ -10,11 +8,10 @@ export class Load {
   size = 0;
   /** The most that any of them requests of each resource. It stays the same object until that grows. */
   largest: Resources = {};
-  private readonly byLabel = new Map<string, Shape[]>();
-  private readonly byTerm = new Map<string, Shape[]>();
-  private readonly byPort = new Map<string, Shape[]>();
-  /** For each shape, the shelves on which those related to it are. */
-  private readonly sought = new Map<Shape, Shape[][]>();
+  /** These three keep every shape that has ever been added. */
+  private readonly byLabels = new ByLabels<Shape>();
+  private readonly byTerm = new ByTerm<Shape>();
+  private readonly byPort = new Map<number, Shape[]>();
 
   constructor(shapes: readonly Shape[] = []) {
     this.add(shapes);
@@ -23,9 +20,11 @@ export class Load {
   /** Takes a shape once for each pod. */
   add(shapes: readonly Shape[]): void {
     for (const shape of shapes) {
-      this.counts.set(shape, (this.counts.get(shape) ?? 0) + 1);
+      const before = this.counts.get(shape) ?? 0;
+      this.counts.set(shape, before + 1);
+      if (before > 0) continue;
       this.largest = larger(this.largest, shape.demand.requests);
-      if (!this.sought.has(shape)) this.file(shape);
+      if (!this.byLabels.all.has(shape)) this.file(shape);
     }
     this.size += shapes.length;
   }
@@ -51,31 +50,18 @@ export class Load {
 
   /** The shapes that may matter to one of the load, or it to them, by a rule about other pods or by a host port. */
   relatedTo(shape: Shape): Shape[] {
-    const found = new Set<Shape>();
-    for (const shelf of this.sought.get(shape) ?? []) {
-      for (const other of shelf) if (this.counts.has(other)) found.add(other);
-    }
-    return [...found];
+    const found = this.byTerm.maySelect(shape);
+    for (const term of shape.terms)
+      for (const other of this.byLabels.mayBeSelectedBy(term)) found.push(other);
+    for (const { port } of shape.demand.ports)
+      for (const other of this.byPort.get(port) ?? []) found.push(other);
+    return found.length === 0 ? found : [...new Set(found)].filter((other) => this.counts.has(other));
   }
 
   private file(shape: Shape): void {
-    const [labels, terms] = [shelvesOf(shape), termsOf(shape).map(shelfOfTerm)];
-    const ports = shape.demand.ports.map(({ port }) => shelfIn(this.byPort, String(port)));
-    const own = [
-      ...labels.map((key) => shelfIn(this.byLabel, key)),
-      ...terms.map((key) => shelfIn(this.byTerm, key)),
-    ];
-    for (const shelf of [...own, ...ports]) shelf.push(shape);
-    this.sought.set(shape, [
-      ...labels.map((key) => shelfIn(this.byTerm, key)),
-      ...terms.map((key) => shelfIn(this.byLabel, key)),
-      ...ports,
-    ]);
+    this.byLabels.add(shape);
+    for (const term of shape.terms) this.byTerm.add(term, shape);
+    for (const { port } of shape.demand.ports)
+      if (!this.byPort.get(port)?.push(shape)) this.byPort.set(port, [shape]);
   }
-}
-
-function shelfIn(shelves: Map<string, Shape[]>, key: string): Shape[] {
-  const shelf = shelves.get(key) ?? [];
-  shelves.set(key, shelf);
-  return shelf;
 }

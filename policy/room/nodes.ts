@@ -15,8 +15,10 @@ const NOT_READY = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachab
 
 /** The taints that mirror a node's state lag behind it, so a node that has just come back may still have them. */
 function withState(node: Node, ready: boolean, unschedulable: boolean): Node {
-  if (node.taints.length === 0 && node.ready && !node.unschedulable && !unschedulable) return node;
-  const taints = node.taints.filter(({ key }) => key !== CORDON.key && !(ready && NOT_READY.includes(key)));
+  const stays = ({ key }: { key: string }): boolean =>
+    key !== CORDON.key && !(ready && NOT_READY.includes(key));
+  if (node.ready && !node.unschedulable && !unschedulable && node.taints.every(stays)) return node;
+  const taints = node.taints.filter(stays);
   return { ...node, ready, unschedulable, taints: unschedulable ? [...taints, CORDON] : taints };
 }
 
@@ -36,6 +38,8 @@ export interface Returns {
 export class Nodes {
   /** Nodes are mostly queued in the cluster's order, so those at its end are the last to be needed for something else. */
   readonly all: Node[] = [];
+  /** How many tests `passing` has made. */
+  tested = 0;
   private readonly emptied = new Map<string, Usage | undefined>();
   private byName: Map<string, Node> | undefined;
   private cordonedNodes: Node[] | undefined;
@@ -83,9 +87,9 @@ export class Nodes {
       .map((node) => withState(node, node.ready, false)));
   }
 
-  /** The nodes that pass a test which depends on nothing but the shape's demand and reach. Each is tested once, when needed. */
+  /** The nodes that pass a test which depends on nothing but the shape's `filters`. Each is tested once, when needed. */
   *passing(shape: Shape, test: (node: Node) => boolean): Generator<Node> {
-    const key = `${shape.demand.id} ${shape.reach}`;
+    const key = shape.filters;
     const search = this.searches.get(key) ?? { found: [], next: 0, among: this.worthTrying(shape) };
     this.searches.set(key, search);
     for (let index = 0; ; index++) {
@@ -93,6 +97,7 @@ export class Nodes {
         const node = search.among[search.next];
         if (!node) return;
         search.next++;
+        this.tested++;
         if (test(node)) search.found.push(node);
       }
       const node = search.found[index];

@@ -1,19 +1,9 @@
-import type { Cluster } from '../cluster/cluster.js';
 import type { Node } from '../cluster/node.js';
 import { portsClash, selects, type PodTerm, type Spread } from '../cluster/pod-rules.js';
-import { isFinished, type Pod } from '../cluster/pod.js';
-import { cordoned, HOSTNAME, inService, spreadDomainOf, type Nodes } from './nodes.js';
+import type { Resources } from '../cluster/resources.js';
+import { neighboursOf, spreadDomainAt, type Domains, type Neighbours, type Outlook } from './neighbours.js';
+import { HOSTNAME, inService } from './nodes.js';
 import { allows, type Shape } from './shape.js';
-
-/** The cluster at the moment that a question is about. */
-export interface Outlook {
-  cluster: Cluster;
-  nodes: Nodes;
-  /** These are cordoned. */
-  off: ReadonlySet<string>;
-  /** Whether their drains are over. */
-  drained: boolean;
-}
 
 /** How the pods of a spread constraint stand. */
 export interface Skew {
@@ -27,29 +17,33 @@ export interface Skew {
   leeway: number;
 }
 
+const names = new WeakMap<ReadonlyMap<string, number>, readonly string[]>();
+
+/** A spread over hosts has thousands of domains, which many shapes share. */
+function namesOf(sizes: ReadonlyMap<string, number>): readonly string[] {
+  let found = names.get(sizes);
+  if (!found) names.set(sizes, (found = [...sizes.keys()]));
+  return found;
+}
+
 /** Where one pod of a shape could go, by the scheduler's filters, before any other pod is placed. */
 export class Openings {
   readonly skews: Skew[];
   /** For each affinity term, the domains with a pod that all the terms select. */
-  private readonly anchors: Set<string | undefined>[];
+  private readonly anchors: Domains[];
   /** By topology key, the domains that anti-affinity rules out. */
-  private readonly barred = new Map<string, Set<string | undefined>>();
+  private readonly barred: { key: string; domains: Domains }[] = [];
 
   constructor(
     readonly shape: Shape,
     private readonly outlook: Outlook,
   ) {
-    const { affinity, antiAffinity, spread } = shape.demand;
-    for (const term of antiAffinity)
-      for (const pod of outlook.cluster.podsSelectedBy(term)) this.bar(pod, term);
-    for (const pod of outlook.cluster.podsThatMayRepel(shape)) {
-      for (const term of pod.demand.antiAffinity) if (selects(term, shape)) this.bar(pod, term);
+    const { repelling, anchors, spread } = neighboursOf(shape, outlook);
+    for (const [key, tally] of repelling) {
+      const domains = tally.domainsAt(outlook);
+      if (domains.size > 0) this.barred.push({ key, domains });
     }
-    this.anchors = affinity.map((term) => {
-      const pods = outlook.cluster.podsSelectedBy(term).filter((pod) => !pod.terminatingSince);
-      const near = pods.filter((pod) => affinity.every((other) => selects(other, pod)));
-      return new Set(near.flatMap((pod) => this.nodeOf(pod)?.labels[term.topologyKey] ?? []));
-    });
+    this.anchors = anchors.map((tally) => tally.domainsAt(outlook));
     this.skews = spread.map((constraint) => this.skewOf(constraint));
   }
 
@@ -64,31 +58,46 @@ export class Openings {
   }
 
   /** How much of a resource the node would have left with the pod on it. */
-  slack(node: Node, resource: string): number {
-    const { demand } = this.shape;
+  slack(node: Node, resource: string, used = this.usedOf(node)): number {
     // Only a node that no kubelet runs says nothing, and then nothing speaks against it.
     if (!node.allocatable) return Infinity;
-    const used = this.outlook.nodes.usageOf(node.name)[demand.preempts ? 'firm' : 'all'];
-    return (node.allocatable[resource] ?? 0) - (used[resource] ?? 0) - (demand.requests[resource] ?? 0);
+    return (
+      (node.allocatable[resource] ?? 0) - (used[resource] ?? 0) - (this.shape.demand.requests[resource] ?? 0)
+    );
+  }
+
+  /** How few pods of this size could leave the node with no room for it. */
+  fewestToFill(node: Node, size: Resources): number {
+    const used = this.usedOf(node);
+    let fewest = Infinity;
+    for (const resource in this.shape.demand.requests)
+      fewest = Math.min(fewest, Math.floor(this.slack(node, resource, used) / (size[resource] ?? 1)) + 1);
+    return fewest;
+  }
+
+  private usedOf({ name }: Node): Resources {
+    const { all, firm } = this.outlook.nodes.usageOf(name);
+    return this.shape.demand.preempts ? firm : all;
   }
 
   /** Whether no bound pod matters to it, but by what that pod takes of its own node. */
   get ignoresPods(): boolean {
-    return this.barred.size + this.anchors.length + this.skews.length === 0;
+    return this.barred.length + this.anchors.length + this.skews.length === 0;
   }
 
   /** How many nodes anti-affinity rules out. Undefined if it rules out wider domains. */
   get barredHosts(): number | undefined {
-    const hosts = this.barred.get(HOSTNAME);
-    return this.barred.size > (hosts ? 1 : 0) ? undefined : (hosts?.size ?? 0);
+    return this.barred.some(({ key }) => key !== HOSTNAME) ? undefined : (this.barred[0]?.domains.size ?? 0);
   }
 
   /** The filters that look at the node alone. */
   readonly hasRoom = (node: Node): boolean => {
     const { shape, outlook } = this;
     const { requests, ports, affinity, spread } = shape.demand;
-    if (!inService(node) || !allows(node, shape)) return false;
-    for (const resource in requests) if (this.slack(node, resource) < 0) return false;
+    if (!inService(node)) return false;
+    const used = this.usedOf(node);
+    for (const resource in requests) if (this.slack(node, resource, used) < 0) return false;
+    if (!allows(node, shape)) return false;
     const hasKey = ({ topologyKey }: PodTerm): boolean => topologyKey in node.labels;
     return (
       affinity.every(hasKey) &&
@@ -135,38 +144,16 @@ export class Openings {
   }
 
   private isShut({ name, labels }: Node): boolean {
-    for (const [key, domains] of this.barred) if (domains.has(labels[key])) return true;
+    for (const { key, domains } of this.barred) if (domains.has(labels[key])) return true;
     return this.outlook.off.has(name);
   }
 
-  private nodeOf(pod: Pod): Node | undefined {
-    const { cluster, nodes, off, drained } = this.outlook;
-    if (!pod.node || isFinished(pod)) return undefined;
-    const emptied = off.has(pod.node) ? drained : nodes.isBack(pod.node);
-    return emptied && nodes.leaves(pod) ? undefined : cluster.nodes.get(pod.node);
-  }
-
-  private bar(pod: Pod, { topologyKey }: PodTerm): void {
-    const domain = this.nodeOf(pod)?.labels[topologyKey];
-    if (domain !== undefined)
-      this.barred.set(topologyKey, (this.barred.get(topologyKey) ?? new Set<string>()).add(domain));
-  }
-
-  private skewOf(spread: Spread): Skew {
+  private skewOf({ spread, tally, sizes }: Neighbours['spread'][number]): Skew {
     const { shape } = this;
-    const { cluster, nodes, off } = this.outlook;
-    const domainOf = (name: string, isOff: boolean): string | undefined => {
-      const node = nodes.get(name);
-      return node && spreadDomainOf(isOff ? cordoned(node) : node, shape, spread);
-    };
-    const counts = new Map<string, number>();
-    // The scheduler counts no pod for an empty selector.
-    for (const pod of spread.selector.length > 0 ? cluster.podsSelectedBy(spread) : []) {
-      const name = pod.terminatingSince ? undefined : this.nodeOf(pod)?.name;
-      const domain = name === undefined ? undefined : domainOf(name, off.has(name));
-      if (domain !== undefined) counts.set(domain, (counts.get(domain) ?? 0) + 1);
-    }
-    const sizes = nodes.domains(shape, spread);
+    const { nodes, off } = this.outlook;
+    const domainOf = (name: string, isOff: boolean): string | undefined =>
+      spreadDomainAt(nodes, name, isOff, shape, spread);
+    const counts = tally.countsAt(this.outlook);
     const lost = new Map<string, number>();
     for (const name of spread.honorsTaints ? off : []) {
       const domain = domainOf(name, false);
@@ -178,9 +165,7 @@ export class Openings {
     return {
       spread,
       counts,
-      get domains() {
-        return [...sizes.keys()].filter(remains);
-      },
+      domains: lost.size === 0 ? namesOf(sizes) : namesOf(sizes).filter(remains),
       least: size < spread.minDomains || counts.size < size ? 0 : Math.min(...counts.values()),
       leeway: spread.maxSkew - Number(selects(spread, shape)),
     };

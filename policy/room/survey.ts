@@ -7,8 +7,9 @@ import { needsPerson, type Entry } from '../queue/entry.js';
 import { anchorsOf } from './anchors.js';
 import { pendingPods, podsToMove } from './displaced.js';
 import { Load } from './load.js';
+import type { Outlook } from './neighbours.js';
 import { Nodes } from './nodes.js';
-import { Openings, type Outlook } from './openings.js';
+import { Openings } from './openings.js';
 import { allows, Shapes, type Shape } from './shape.js';
 import { Trial, type Effort } from './trial.js';
 
@@ -111,8 +112,11 @@ export class RoomSurvey {
 
   /** The node's pods whose room the model cannot tell, each with the reason, which reads on from its name. */
   unknownPods({ name }: Node): { pod: Pod; reason: string }[] {
-    return podsToMove(name, this.view).flatMap((pod) => {
-      const reason = pod.demand.unmodelled ?? (pod.claims.length > 0 && this.shapeOf(pod).unknown);
+    const doubtful = podsToMove(name, this.view).filter(
+      ({ demand, claims }) => demand.unmodelled ?? claims.length > 0,
+    );
+    return doubtful.flatMap((pod) => {
+      const reason = pod.demand.unmodelled ?? this.shapeOf(pod).unknown;
       return reason ? [{ pod, reason }] : [];
     });
   }

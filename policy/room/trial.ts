@@ -2,11 +2,12 @@ import type { Node } from '../cluster/node.js';
 import { selects } from '../cluster/pod-rules.js';
 import { barriersOf, isPerNode, type Barrier } from './barriers.js';
 import { fewestRivalsWithSkew, total, UNFILLABLE, type Spot } from './bounds.js';
-import { Capacity, MOST_PER_NODE } from './capacity.js';
-import { Contest } from './contest.js';
+import { Capacity, type Zones } from './capacity.js';
+import { Contest, MOST_PAIRS } from './contest.js';
 import { grouped } from '../../values/grouped.js';
 import type { Load } from './load.js';
-import { Openings, type Outlook } from './openings.js';
+import { hasNeighbours, type Outlook } from './neighbours.js';
+import { Openings } from './openings.js';
 import type { Shape } from './shape.js';
 
 /** That a shape has room, and how far that goes. */
@@ -17,13 +18,13 @@ export interface Proof {
   perNode: number;
 }
 
-/** How many more nodes and shapes trials may look at closely. Once it is below zero, they prove nothing more. */
+/** How much more work trials may do, in about a microsecond each. Once it is below zero, they prove nothing more. */
 export interface Effort {
   left: number;
 }
 
-/** A quick look at a node costs this many times less. */
-const QUICKER = 20;
+/** What it costs to test a node's filters, to count its places, to weigh it in a contest, and to ask if one rival reaches it. */
+const EFFORT = { filter: 0.3, spot: 1, contested: 10, pair: 0.25 };
 
 /** Nodes are looked at until the margin is this much more than the load, so that a proof outlasts some starts. */
 const AMPLE = 300;
@@ -47,6 +48,16 @@ export class Trial {
    */
   prove(shape: Shape, hopeful = false): Proof | undefined {
     if (this.effort.left < 0) return undefined;
+    const plenty = this.heedsNoPod(shape) && this.withPlenty(shape, 0);
+    if (plenty) return plenty;
+    const { nodes } = this.outlook;
+    const { tested } = nodes;
+    const proof = this.proveWithRules(shape, hopeful);
+    this.effort.left -= (nodes.tested - tested) * EFFORT.filter;
+    return proof;
+  }
+
+  private proveWithRules(shape: Shape, hopeful: boolean): Proof | undefined {
     const openings = this.openingsOf(shape);
     const barriers = barriersOf(openings, this.load);
     const quick = this.proveByPlenty(openings, barriers) ?? this.proveQuickly(openings, barriers);
@@ -54,7 +65,10 @@ export class Trial {
     const choices = this.choicesOf(openings, hopeful);
     const holds = (nodes: Node[]): boolean =>
       nodes.length > 0 && new Contest(openings, nodes, this.load, this.openingsOf).leavesRoom();
-    this.effort.left -= this.load.counts.size + choices.flat().length;
+    const rivals = this.load.counts.size;
+    for (const { length } of choices)
+      this.effort.left -=
+        rivals + length * EFFORT.contested + Math.min(MOST_PAIRS, rivals * length) * EFFORT.pair;
     return (hopeful ? choices.some(holds) : choices.every(holds)) ? { margin: 0, perNode: 1 } : undefined;
   }
 
@@ -95,10 +109,18 @@ export class Trial {
     return openings;
   };
 
+  /** Most shapes are like this, and need neither openings nor barriers. */
+  private heedsNoPod(shape: Shape): boolean {
+    return (
+      shape.terms.length + shape.demand.ports.length === 0 &&
+      !hasNeighbours(shape, this.outlook) &&
+      this.load.relatedTo(shape).length === 0
+    );
+  }
+
   /** Holds if the whole load fits without every node that a rule could close, and in each zone that it is spread over. */
   private proveByPlenty(openings: Openings, barriers: readonly Barrier[]): Proof | undefined {
     const { shape, barredHosts } = openings;
-    const { load, outlook } = this;
     const [wide, ...more] = barriers.filter((barrier) => !isPerNode(barrier));
     if (
       barredHosts === undefined ||
@@ -110,11 +132,16 @@ export class Trial {
     const closable = barriers
       .filter(isPerNode)
       .map(({ rivals, skew }) => total(rivals.values()) + (skew?.counts.size ?? 0));
-    const needed = load.size + (outlook.off.size + barredHosts + total(closable)) * MOST_PER_NODE;
-    const capacity = capacities.get(outlook.nodes) ?? new Capacity(outlook.nodes);
-    capacities.set(outlook.nodes, capacity);
-    const margin = capacity.places(shape, load.largest, 2 * needed + AMPLE, zones) - needed;
-    return margin >= 0 ? { margin, perNode: MOST_PER_NODE } : undefined;
+    return this.withPlenty(shape, barredHosts + total(closable), zones);
+  }
+
+  private withPlenty(shape: Shape, closed: number, zones?: Zones): Proof | undefined {
+    const { load, outlook } = this;
+    const lost = outlook.off.size + closed;
+    let capacity = capacities.get(outlook.nodes);
+    if (!capacity) capacities.set(outlook.nodes, (capacity = new Capacity(outlook.nodes)));
+    const { places, perNode } = capacity.places(shape, load.largest, lost, 2 * load.size + AMPLE, zones);
+    return places >= load.size ? { margin: places - load.size, perNode } : undefined;
   }
 
   /** Takes every rival to be as large as the largest and able to go anywhere, and looks at no more nodes than it must. */
@@ -123,7 +150,9 @@ export class Trial {
     const { load, plainProofs } = this;
     const { shape } = openings;
     const plain = barriers.length === 0 && openings.ignoresPods;
-    const key = `${shape.demand.id} ${shape.reach} ${load.size} ${Object.entries(load.largest).join()}`;
+    const key = plain
+      ? `${shape.demand.id} ${shape.reach} ${load.size} ${Object.entries(load.largest).join()}`
+      : '';
     if (plain && plainProofs.has(key)) return plainProofs.get(key);
 
     const spots: Spot[] = [];
@@ -131,15 +160,13 @@ export class Trial {
     let [perNode, nextCheck] = [1, 4];
     for (const node of openings.nodes()) {
       if (!openings.isNearAnchor(node)) continue;
-      let cost = UNFILLABLE;
-      for (const resource in shape.demand.requests)
-        cost = Math.min(cost, Math.floor(openings.slack(node, resource) / (load.largest[resource] ?? 1)) + 1);
+      const cost = Math.min(UNFILLABLE, openings.fewestToFill(node, load.largest));
       perNode = Math.max(perNode, cost);
       if (spots.push({ node, cost }) < nextCheck) continue;
       if (margin() >= load.size + AMPLE) break;
       nextCheck *= 2;
     }
-    this.effort.left -= spots.length / QUICKER;
+    this.effort.left -= spots.length * EFFORT.spot;
     const found = margin();
     const proof = found >= 0 ? { margin: found, perNode } : undefined;
     if (plain) plainProofs.set(key, proof);

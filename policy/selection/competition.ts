@@ -13,39 +13,67 @@ const shared = (budget: string, why: string): Blocker => ({
   message: `budget ${budget} ${why}`,
 });
 
+interface Use {
+  /** The first node in progress that uses the budget, and the first that is still draining. */
+  first: string;
+  draining: string | undefined;
+  /** How many disruptions their drains still need. */
+  pods: number;
+}
+
 /**
  * Keeps apart nodes that need the same budget. Were both cordoned, each could hold the only place for the
  * other's pods, and neither would ever drain.
  */
 export class Competition {
-  private readonly remaining = new Map<string, Map<string, Need>>();
+  /** By budget: its users among the first `counted` in progress. Thousands of nodes ask, and few start. */
+  private readonly uses = new Map<string, Use>();
+  private counted = 0;
+  private readonly recovering = new Map<string, Blocker | undefined>();
 
   constructor(private readonly state: SelectionState) {}
 
   /** Why a node with these needs must wait for a node that is in progress, or just was. */
   rival(needs: Iterable<Need>): Blocker | undefined {
     for (const { budget, pods } of needs) {
-      const { key } = budget;
-      const users = this.state.out.filter(
-        (out) => out.slot.budgets.includes(key) || this.stillNeeds(out, key) > 0,
-      );
-      const draining = users.find((out) => out.draining);
-      const total = users.reduce((sum, out) => sum + this.stillNeeds(out, key), pods);
-      if (draining && total > budget.allowed)
-        return shared(key, `is in use by the drain of ${draining.entry.node}`);
+      const use = this.useOf(budget.key);
+      if (use?.draining !== undefined && use.pods + pods > budget.allowed)
+        return shared(budget.key, `is in use by the drain of ${use.draining}`);
       if (budget.allowed > 0 || budget.healthy >= budget.expected) continue;
-      const node = users[0]?.entry.node ?? lastToUse(budget, this.state.meta, this.state);
-      if (node === undefined) continue;
-      return shared(key, `has yet to recover from the drain of ${node} (${whyClosed(budget, this.state)})`);
+      if (!this.recovering.has(budget.key)) this.recovering.set(budget.key, this.recovery(budget, use));
+      const blocker = this.recovering.get(budget.key);
+      if (blocker) return blocker;
     }
     return undefined;
   }
 
-  private stillNeeds({ entry: { node }, draining }: InProgress, budget: string): number {
-    if (!draining) return 0;
-    let needs = this.remaining.get(node);
-    if (!needs) this.remaining.set(node, (needs = needsOf(this.state.cluster.podsOn(node), this.state)));
-    return needs.get(budget)?.pods ?? 0;
+  private recovery(budget: Budget, use: Use | undefined): Blocker | undefined {
+    const node = use?.first ?? lastToUse(budget, this.state.meta, this.state);
+    if (node === undefined) return undefined;
+    return shared(
+      budget.key,
+      `has yet to recover from the drain of ${node} (${whyClosed(budget, this.state)})`,
+    );
+  }
+
+  private useOf(key: string): Use | undefined {
+    const { out } = this.state;
+    if (this.counted < out.length) {
+      for (const started of out.slice(this.counted)) this.count(started);
+      this.counted = out.length;
+    }
+    return this.uses.get(key);
+  }
+
+  private count({ entry: { node }, slot, draining }: InProgress): void {
+    const needs = draining ? needsOf(this.state.cluster.podsOn(node), this.state) : undefined;
+    for (const key of new Set([...slot.budgets, ...(needs?.keys() ?? [])])) {
+      const use = this.uses.get(key) ?? { first: node, draining: undefined, pods: 0 };
+      if (draining) use.draining ??= node;
+      use.pods += needs?.get(key)?.pods ?? 0;
+      this.uses.set(key, use);
+      this.recovering.delete(key);
+    }
   }
 }
 

@@ -1,6 +1,5 @@
 import type { Blocker } from '../blocker.js';
-import type { Node } from '../cluster/node.js';
-import { controlPlaneDown, controlPlaneTaken, isControlPlane } from '../membership.js';
+import { controlPlaneDown, controlPlaneTaken } from '../membership.js';
 import type { Limit } from './selection-state.js';
 
 export const afterWorkers = (node: string): Blocker => ({
@@ -10,22 +9,18 @@ export const afterWorkers = (node: string): Blocker => ({
 });
 
 /** A control-plane node goes only while all the others are Ready, and none is parked. */
-export const quorumLimit: Limit = ({ cluster, settings, out, parked }) => {
-  let all: Node[] | undefined;
-  return {
-    holds: ({ entry, node, controlPlane }) => {
-      if (!controlPlane || entry.repair?.force) return undefined;
-      // Its Node may have been deleted, so only the queue knows of it.
-      const other = parked.find(({ slot }) => slot.controlPlane);
-      if (other) return controlPlaneTaken(other.entry.node, true);
-      all ??= [...cluster.nodes.values()].filter((other) => isControlPlane(other, settings));
-      return controlPlaneDown(
-        node.name,
-        all.filter(({ name }) => !out.some(({ entry }) => entry.node === name)),
-      );
-    },
-  };
-};
+export const quorumLimit: Limit = ({ survey, out, parked }) => ({
+  holds: ({ entry, node, controlPlane }) => {
+    if (!controlPlane || entry.repair?.force) return undefined;
+    // Its Node may have been deleted, so only the queue knows of it.
+    const other = parked.find(({ slot }) => slot.controlPlane);
+    if (other) return controlPlaneTaken(other.entry.node, true);
+    return controlPlaneDown(
+      node.name,
+      survey.controlPlane.filter(({ name }) => !out.some(({ entry }) => entry.node === name)),
+    );
+  },
+});
 
 /** No other node is in progress together with a control-plane node. */
 export const controlPlaneLimit: Limit = ({ out }) => {

@@ -1,15 +1,14 @@
-import { condense, isTurn, sameBlockers } from '../blocker.js';
+import { condense, isTurn, sameBlockers, type Blocker } from '../blocker.js';
 import type { Decision } from '../queue/decision.js';
 import type { Entry } from '../queue/entry.js';
-import type { Selection } from './select.js';
 
 /** Blockers that only say who goes first change with every start, so only this many entries at the front keep them. */
-const TURNS_SHOWN = 100;
+export const TURNS_SHOWN = 100;
 export const PER_DECISION = 1000;
 
 /** The entries whose blockers, as the queue holds them, are out of date. */
 export function changedBlockers(
-  { blockers }: Selection,
+  { blockers }: { blockers: ReadonlyMap<number, Blocker[]> },
   open: readonly Entry[],
 ): NonNullable<Decision['blockers']> {
   const changed = [];

@@ -37,7 +37,6 @@ export function crowding(
 
 /** The nodes in progress and those that are parked, by their value of one label. */
 class GroupCount {
-  private readonly sizes = new Map<string, number>();
   private readonly counts = new Map<string, number>();
   private counted = 0;
   /** Thousands of nodes share a few values, and an answer changes only when a node starts. */
@@ -47,8 +46,6 @@ class GroupCount {
     readonly group: Group,
     private readonly state: SelectionState,
   ) {
-    for (const node of typeof group.maxConcurrent === 'object' ? state.members : [])
-      countIn(this.sizes, this.groupOf(node));
     for (const parked of state.parked) countIn(this.counts, this.groupOfEntry(parked));
   }
 
@@ -75,10 +72,10 @@ class GroupCount {
   }
 
   private most(value: string): number {
-    const { maxConcurrent } = this.group;
-    return maxConcurrent === undefined
-      ? Infinity
-      : resolveAmount(maxConcurrent, this.sizes.get(value) ?? 0, 1);
+    const { label, maxConcurrent } = this.group;
+    if (maxConcurrent === undefined) return Infinity;
+    const size = typeof maxConcurrent === 'object' ? this.state.survey.sizeOfGroup(label, value) : 0;
+    return resolveAmount(maxConcurrent, size, 1);
   }
 
   /** A rebooting node may be absent, or have come back without its labels yet. */

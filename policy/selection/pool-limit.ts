@@ -16,7 +16,6 @@ export function slotsOfPool(
 
 /** The slots that each pool has, and has left. */
 export class PoolSlots {
-  private readonly slots = new Map<Pool, number>();
   /** By pool: its nodes among the first `counted` in progress. Thousands of nodes ask, and few start. */
   private readonly used = new Map<string, number>();
   private counted = 0;
@@ -24,9 +23,9 @@ export class PoolSlots {
   constructor(private readonly state: SelectionState) {}
 
   of(pool: Pool): number {
-    const slots = this.slots.get(pool) ?? slotsOfPool(pool, this.state);
-    this.slots.set(pool, slots);
-    return slots;
+    const { maxConcurrent, name } = pool;
+    if (typeof maxConcurrent !== 'object') return maxConcurrent ?? Infinity;
+    return resolveAmount(maxConcurrent, this.state.survey.sizeOfPool(name), 1);
   }
 
   left(pool: Pool): number {

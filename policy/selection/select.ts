@@ -6,8 +6,8 @@ import type { Node } from '../cluster/node.js';
 import type { Pod } from '../cluster/pod.js';
 import { budgetBlocker, closedBudgets, needsOf } from '../drain/budgets.js';
 import { nodeBlockers } from '../drain/node-blockers.js';
-import { isControlPlane, membersOf } from '../membership.js';
-import { poolOf, settingsOn, slotPoolOf, unknownPoolBlocker, withSlotPools } from '../pools.js';
+import { isControlPlane } from '../membership.js';
+import { poolOf, settingsOn, unknownPoolBlocker, withSlotPools } from '../pools.js';
 import {
   byPrecedence,
   holdsSlot,
@@ -15,25 +15,27 @@ import {
   isParked,
   isQueued,
   isReboot,
-  mayStillEvict,
   unknownSlot,
   type Entry,
   type Slot,
 } from '../queue/entry.js';
 import { isStuck } from '../queue/queue-meta.js';
 import { stateFor, stateOf } from '../queue/stops.js';
-import { comingBack, roomLimit } from '../room/limit.js';
-import { RoomSurvey } from '../room/survey.js';
+import { comingBack, mostEffort, roomLimit } from '../room/limit.js';
 import { shortageBlockers } from '../room/words.js';
-import { AppCompetition, appsOf } from './app-competition.js';
+import { AppCompetition } from './app-competition.js';
 import { calendarOf, sharedCalendar } from './calendars.js';
 import { canaryLimit } from './canary.js';
 import { Competition } from './competition.js';
 import { afterWorkers, controlPlaneLimit, quorumLimit } from './control-plane.js';
 import { downNodeBlockers, downState, mustBackOff } from './down-nodes.js';
+import { Examined } from './examined.js';
+import { TURNS_SHOWN } from './explain.js';
 import { firstUpdateLimit } from './first-update.js';
 import { crowding, groupLimit, groupsOf } from './groups.js';
 import { scopeLimit } from './halted-scope.js';
+import { inProgressOf } from './in-progress.js';
+import { NodeSurvey } from './node-survey.js';
 import { NodeTurns } from './node-turns.js';
 import { parkLimit } from './parks.js';
 import { poolLimit, PoolSlots } from './pool-limit.js';
@@ -47,6 +49,7 @@ import type {
   SelectionState,
   SelectionInput,
 } from './selection-state.js';
+import { goesAheadAlone, goesAloneFirst, lastEntryCloses } from './turn-blockers.js';
 import { unreachableLimit } from './unreachable.js';
 import { workerLimit } from './workers.js';
 
@@ -63,7 +66,7 @@ const LIMITS: Limit[] = [
   scopeLimit,
   parkLimit,
   repairLimit,
-  unreachableLimit,
+  (state) => unreachableLimit(state, state.survey.down),
   quorumLimit,
   controlPlaneLimit,
   canaryLimit,
@@ -87,33 +90,30 @@ export interface Selection {
   queueBlockers: Blocker[];
   /** The own blockers of the entries that were looked at. With `explain`, that is all. */
   blockers: Map<number, Blocker[]>;
+  /** Whether an ordinary reboot at the end of the queue would have been looked at too. */
+  wantsMore: boolean;
+  /** What it spent on close looks at room. */
+  effort: number;
 }
 
 /** Who goes next, and what the others wait for. The queue, `list` and `plan` all use this one function. */
-export function select(input: SelectionInput, { explain }: { explain: boolean }): Selection {
-  return new Selector(withSlotPools(input, input.open), explain).run();
+export function select(
+  input: SelectionInput,
+  { explain, survey }: { explain: boolean; survey?: NodeSurvey },
+): Selection {
+  const view = withSlotPools(input, input.open);
+  return new Selector(view, survey ?? new NodeSurvey(view, input.open), explain).run();
 }
 
-const goesAloneFirst = (node: string): Blocker => ({
-  kind: 'Turn',
-  object: node,
-  message: `${node} is short of room, and waits to go alone first`,
-});
-
-const goesAheadAlone = (node: string): Blocker => ({
-  kind: 'ControlPlane',
-  object: node,
-  message: `control-plane node ${node} is ahead in the queue, and waits to go alone`,
-});
-
-const lastEntryCloses = (node: string): Blocker => ({
-  kind: 'Hook',
-  object: 'hooks.afterDequeue',
-  message: `the last entry for ${node} has not finished yet`,
-});
-
 class Selector {
-  private readonly result: Selection = { starts: [], passedOver: [], queueBlockers: [], blockers: new Map() };
+  private readonly result: Selection = {
+    starts: [],
+    passedOver: [],
+    queueBlockers: [],
+    blockers: new Map(),
+    wantsMore: false,
+    effort: 0,
+  };
   private readonly out: InProgress[];
   private readonly state: SelectionState;
   private readonly slots: number;
@@ -132,6 +132,7 @@ class Selector {
   /** Set when nothing more may start in this round, though a slot may be free. */
   private stopped: boolean;
   private workersWaitTheirTurn = false;
+  private workersTried = 0;
   /** A control-plane node that waits only for the nodes in progress. */
   private waitingControlPlane: string | undefined;
   private readonly turns: NodeTurns;
@@ -140,19 +141,20 @@ class Selector {
 
   constructor(
     input: SelectionInput,
+    survey: NodeSurvey,
     private readonly explain: boolean,
   ) {
-    const { cluster, settings, open, meta } = input;
+    const { settings, open, meta } = input;
     const shared = sharedCalendar(open, input).blockers;
     const holds = [...shared, ...input.holds];
     this.calendarIsShared = shared.length > 0;
-    const members = membersOf(cluster, settings);
+    const { members, room } = survey;
     const holders = open.filter(holdsSlot).map((entry) => inProgressOf(entry, input));
     this.out = holders.filter(({ entry }) => isConcurrent(entry));
     const parked = holders.filter(({ entry }) => isParked(entry));
     const downRepairs = holders.filter(({ entry, slot }) => entry.action === 'repair' && slot.down);
-    const room = new RoomSurvey(input, open);
-    this.state = { ...input, holds, members, out: this.out, parked, downRepairs, room };
+    const effort = { left: mostEffort(survey.all.length) };
+    this.state = { ...input, holds, survey, members, out: this.out, parked, downRepairs, room, effort };
     this.poolSlots = new PoolSlots(this.state);
     this.turns = new NodeTurns(open);
     this.startDownNodes(parked, downRepairs);
@@ -166,6 +168,11 @@ class Selector {
 
   private get canStart(): boolean {
     return !this.stopped && this.out.length < this.slots;
+  }
+
+  /** Once the effort is spent, room holds every node that is left. */
+  private get wantsMore(): boolean {
+    return this.canStart && this.state.effort.left >= 0;
   }
 
   run(): Selection {
@@ -220,7 +227,7 @@ class Selector {
     const { cluster, settings } = this.state;
     const later: Contender[] = [];
     for (const entry of entries) {
-      if (!this.canStart && !this.explain) break;
+      if (!this.wantsMore && !this.explain) break;
       const node = cluster.nodes.get(entry.node);
       if (!isQueued(entry) || (node && downState(entry, node, this.turns))) continue;
       const otherEntry = this.turns.blocker(entry);
@@ -248,18 +255,19 @@ class Selector {
       const busy = waitForJobs > 0 && own.length > 0 && own.every(({ kind }) => kind === 'Job');
       if ((own.length > 0 && !busy) || entry.backOff) continue;
       const shortages = this.canStart ? shortageBlockers(node, this.state.room, needs) : [];
-      const apps = appsOf(pods, this.state);
-      const contender = { entry, node, needs, apps, busy, controlPlane, probe: closed.length > 0, shortages };
+      const facts = { entry, node, needs, busy, controlPlane, probe: closed.length > 0, shortages };
+      const contender = new Examined(facts, this.state);
       if (rank(contender) === RANK.worker) this.tryStart(contender);
       else later.push(contender);
     }
+    this.result.wantsMore = this.wantsMore;
     return later;
   }
 
   /** The cordon reads the Deployments. If one rules a surge out, the probe fails, and the budget is known as stuck. */
   private withoutSurged(closed: Budget[], node: Node, pods: readonly Pod[]): Budget[] {
     if (closed.length === 0 || settingsOn(node.name, this.state).drain.surge === false) return closed;
-    const others = needsOf(notSurged(pods, this.state, whyIneligible), this.state);
+    const others = needsOf(notSurged(pods, this.state, whyIneligible, this.state.survey), this.state);
     return closed.filter(({ key }) => others.has(key) || isStuck(this.state.meta, key));
   }
 
@@ -272,14 +280,14 @@ class Selector {
   }
 
   private tryStart(contender: Contender): void {
-    const { entry, node, needs, controlPlane, shortages } = contender;
+    const { entry, node, controlPlane, shortages } = contender;
     if (shortages.length > 0 && (comingBack(this.out).length > 0 || this.workersWaitTheirTurn)) {
       this.waitsToGoAlone ??= node.name;
       return this.hold(entry, shortages);
     }
     if (this.waitsToGoAlone !== undefined && rank(contender) === RANK.inTurn)
       return this.hold(entry, [goesAloneFirst(this.waitsToGoAlone)]);
-    const limit = this.limitOn(contender);
+    const limit = this.limitOn(contender, this.losesAnyway(contender) ? this.quickLimits : this.limits);
     if (limit?.effect === 'beforeControlPlane' && !controlPlane) this.workersWaitTheirTurn = true;
     if (limit?.effect === 'passOver') this.skip(contender, limit.blocker);
     if (limit?.effect === 'beforeLaterProbes' && rank(contender) === RANK.controlPlane)
@@ -292,8 +300,7 @@ class Selector {
     // A worker that only waits for its turn is a better use of the slot.
     if (contender.busy && this.workersWaitTheirTurn) return;
 
-    const rival =
-      this.competition.rival(needs.values()) ?? this.appCompetition.rival(node.name, contender.apps);
+    const rival = this.rivalOf(contender);
     const turn = rival ?? this.precedence(contender);
     if (rival) this.skip(contender, rival);
     if (rival && !controlPlane) this.workersWaitTheirTurn = true;
@@ -305,8 +312,27 @@ class Selector {
     else this.start(contender);
   }
 
+  private rivalOf(contender: Contender): Blocker | undefined {
+    return (
+      this.competition.rival(contender.needs.values()) ??
+      this.appCompetition.rival(contender.node.name, contender.apps)
+    );
+  }
+
+  /**
+   * With hundreds of slots, most nodes share a budget with one in progress. Far down the queue nothing depends on which
+   * of two reasons a node waits for, so it is spared the question of room.
+   */
+  private losesAnyway(contender: Contender): boolean {
+    if (!this.canStart || rank(contender) !== RANK.worker || ++this.workersTried <= TURNS_SHOWN) return false;
+    return (
+      this.workersWaitTheirTurn && this.skipped.length >= COUNTED && this.rivalOf(contender) !== undefined
+    );
+  }
+
   private skip(contender: Contender, { kind }: Blocker): void {
-    if (this.skipped.length < COUNTED) this.skipped.push({ ...contender, waitsFor: kind });
+    if (this.skipped.length < COUNTED)
+      this.skipped.push({ ...contender, apps: contender.apps, waitsFor: kind });
   }
 
   /** A node waits if it would take what an entry ahead needs, and that one has priority or was passed over too often. */
@@ -365,6 +391,7 @@ class Selector {
 
   private finish(): Selection {
     const { result, slots, state } = this;
+    result.effort = mostEffort(state.survey.all.length) - state.effort.left;
     const waiting = state.open.length > this.out.length + state.parked.length + state.downRepairs.length;
     result.queueBlockers.push(...state.holds);
     if (!waiting) return result;
@@ -382,12 +409,4 @@ class Selector {
     }
     return result;
   }
-}
-
-/** Settings and labels may have changed since the slot was given. Either reading makes it control plane. */
-function inProgressOf(entry: Entry, { cluster, settings }: SelectionInput): InProgress {
-  const node = cluster.nodes.get(entry.node);
-  const slot = entry.slot ?? unknownSlot();
-  const controlPlane = slot.controlPlane || (node !== undefined && isControlPlane(node, settings));
-  return { entry, slot: { ...slot, controlPlane, pool: slotPoolOf(entry) }, draining: mayStillEvict(entry) };
 }

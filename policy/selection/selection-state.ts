@@ -5,6 +5,8 @@ import type { Entry, Slot } from '../queue/entry.js';
 import type { QueueMeta } from '../queue/queue-meta.js';
 import type { Stops } from '../queue/stops.js';
 import type { RoomSurvey } from '../room/survey.js';
+import type { Effort } from '../room/trial.js';
+import type { NodeSurvey } from './node-survey.js';
 
 /** All that selection looks at. */
 export interface SelectionInput extends ClusterView {
@@ -36,6 +38,7 @@ export interface InProgress {
 
 /** One round of selection. `out` grows as the round starts nodes. */
 export interface SelectionState extends SelectionInput {
+  survey: NodeSurvey;
   members: readonly Node[];
   /** The entries that count toward `limits.maxConcurrent`. */
   out: readonly InProgress[];
@@ -43,6 +46,7 @@ export interface SelectionState extends SelectionInput {
   parked: readonly InProgress[];
   downRepairs: readonly InProgress[];
   room: RoomSurvey;
+  effort: Effort;
 }
 
 /** What it means for other nodes that a limit holds one back. */

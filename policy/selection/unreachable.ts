@@ -1,5 +1,6 @@
 import { resolveAmount } from '../../values/amount.js';
 import { listSome, type Blocker } from '../blocker.js';
+import type { Node } from '../cluster/node.js';
 import { isDown } from '../membership.js';
 import type { Candidate, SelectionState } from './selection-state.js';
 
@@ -9,19 +10,22 @@ interface UnreachableLimit {
 }
 
 /** Nothing starts while too many members are down. A worker that is down itself may go: a reboot may cure it. */
-export function unreachableLimit({
-  members,
-  settings,
-  out,
-  parked = [],
-  open = [],
-}: Pick<SelectionState, 'members' | 'settings'> &
-  Partial<Pick<SelectionState, 'open' | 'parked'>> & {
-    out: readonly { entry: { node: string } }[];
-  }): UnreachableLimit {
+export function unreachableLimit(
+  {
+    members,
+    settings,
+    out,
+    parked = [],
+    open = [],
+  }: Pick<SelectionState, 'members' | 'settings'> &
+    Partial<Pick<SelectionState, 'open' | 'parked'>> & {
+      out: readonly { entry: { node: string } }[];
+    },
+  allDown: readonly Node[] = members.filter(isDown),
+): UnreachableLimit {
   const most = resolveAmount(settings.limits.maxUnreachable, members.length, 0);
-  const down = members
-    .filter((node) => isDown(node) && !parked.some(({ entry }) => entry.node === node.name))
+  const down = allDown
+    .filter((node) => !parked.some(({ entry }) => entry.node === node.name))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 
   const blockerApartFrom = (name?: string): Blocker | undefined => {

@@ -1,7 +1,7 @@
 import type { Blocker } from '../blocker.js';
 import type { Node } from '../cluster/node.js';
 import { isFinished } from '../cluster/pod.js';
-import { busyWorker, runningCommands } from '../drain/running-commands.js';
+import { busyWorker } from '../drain/running-commands.js';
 import { treatmentOf } from '../drain/treatment.js';
 import { hasPlaceOutside } from '../drain/workers.js';
 import { settingsOn } from '../pools.js';
@@ -12,7 +12,7 @@ import type { Limit, SelectionState } from './selection-state.js';
  * the nodes that can run the queue's own workers are never all in progress at once.
  */
 export const workerLimit: Limit = (state) => {
-  const running = runningCommands(state.cluster.nodes.values());
+  const { running } = state.survey;
   const busy = [...running.keys()].flatMap((key) => state.cluster.pods.get(key) ?? []);
   return {
     holds: ({ node }) => {

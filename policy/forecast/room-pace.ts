@@ -1,0 +1,37 @@
+import type { Settings } from '../../settings/schema.js';
+import { mostEffort } from '../room/limit.js';
+import type { Selection } from '../selection/select.js';
+
+/** All the rounds of a forecast together may spend as much effort on room as so many decisions. */
+const DECISIONS = 4;
+
+/**
+ * In a large cluster that is nearly full, a close look at the room of every round would take many minutes. So once a
+ * forecast has spent its effort, it takes room to let as many nodes go at once as it has so far.
+ */
+export class RoomPace {
+  private left: number;
+  /** How many nodes were in progress, in each round in which room held one. */
+  private readonly allowed: number[] = [];
+
+  /** `settings` are those for the next round. */
+  constructor(
+    public settings: Settings,
+    nodes: number,
+  ) {
+    this.left = DECISIONS * mostEffort(nodes);
+  }
+
+  note({ effort, blockers, queueBlockers }: Selection, inProgress: number): void {
+    const { settings, allowed } = this;
+    if (!settings.limits.keepRoom) return;
+    const hasFreeSlot = !queueBlockers.some(({ object }) => object === 'limits.maxConcurrent');
+    if (hasFreeSlot && [...blockers.values()].some((own) => own.some(({ kind }) => kind === 'Room')))
+      allowed.push(inProgress);
+    this.left -= effort;
+    if (this.left >= 0) return;
+    const mean = Math.round(allowed.reduce((sum, count) => sum + count, 0) / allowed.length);
+    const maxConcurrent = allowed.length > 0 ? Math.max(1, mean) : settings.limits.maxConcurrent;
+    this.settings = { ...settings, limits: { ...settings.limits, keepRoom: false, maxConcurrent } };
+  }
+}

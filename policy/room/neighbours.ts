@@ -1,0 +1,152 @@
+import type { Cluster } from '../cluster/cluster.js';
+import { selects, type PodTerm, type Spread } from '../cluster/pod-rules.js';
+import { isFinished, type Pod } from '../cluster/pod.js';
+import { grouped } from '../../values/grouped.js';
+import { cordoned, spreadDomainOf, type Nodes } from './nodes.js';
+import type { Shape } from './shape.js';
+
+/** The cluster at the moment that a question is about. */
+export interface Outlook {
+  cluster: Cluster;
+  nodes: Nodes;
+  /** These are cordoned. */
+  off: ReadonlySet<string>;
+  /** Whether their drains are over. */
+  drained: boolean;
+}
+
+export interface Domains {
+  size: number;
+  has(domain: string | undefined): boolean;
+}
+
+/** Bound pods by their domain. They are counted once with no node off, and a question only corrects that. */
+export class Tally {
+  private readonly byNode: ReadonlyMap<string, readonly Pod[]>;
+  private readonly withNoneOff = new Map<string, number>();
+
+  constructor(
+    pods: readonly Pod[],
+    private readonly nodes: Nodes,
+    private readonly domainOf: (node: string, isOff: boolean) => string | undefined,
+  ) {
+    this.byNode = grouped(pods, (pod) => (isFinished(pod) ? undefined : pod.node));
+    for (const name of this.byNode.keys()) {
+      const [domain, count] = [domainOf(name, false), this.countOn(name, nodes.isBack(name))];
+      if (domain !== undefined && count > 0)
+        this.withNoneOff.set(domain, (this.withNoneOff.get(domain) ?? 0) + count);
+    }
+  }
+
+  /** Only the domains that have a pod. */
+  countsAt(outlook: Outlook): ReadonlyMap<string, number> {
+    const corrected = this.correctedAt(outlook);
+    if (corrected.size === 0) return this.withNoneOff;
+    const counts = new Map(this.withNoneOff);
+    for (const [domain, count] of corrected) {
+      if (count > 0) counts.set(domain, count);
+      else counts.delete(domain);
+    }
+    return counts;
+  }
+
+  /** The same without the counts, which spares a copy. */
+  domainsAt(outlook: Outlook): Domains {
+    const { withNoneOff } = this;
+    const corrected = this.correctedAt(outlook);
+    if (corrected.size === 0) return withNoneOff;
+    let { size } = withNoneOff;
+    for (const [domain, count] of corrected) size += Number(count > 0) - Number(withNoneOff.has(domain));
+    const has = (domain: string | undefined): boolean =>
+      domain !== undefined && (corrected.get(domain) ?? withNoneOff.get(domain) ?? 0) > 0;
+    return { size, has };
+  }
+
+  /** The counts of those domains that have a pod on a node which is off. */
+  private correctedAt({ off, drained }: Outlook): Map<string, number> {
+    const { byNode, nodes, withNoneOff } = this;
+    const counts = new Map<string, number>();
+    const correct = (domain: string | undefined, by: number): unknown =>
+      domain !== undefined && counts.set(domain, (counts.get(domain) ?? withNoneOff.get(domain) ?? 0) + by);
+    for (const name of off.size < byNode.size ? off : byNode.keys()) {
+      if (!byNode.has(name) || !off.has(name)) continue;
+      correct(this.domainOf(name, false), -this.countOn(name, nodes.isBack(name)));
+      correct(this.domainOf(name, true), this.countOn(name, drained));
+    }
+    return counts;
+  }
+
+  private countOn(name: string, emptied: boolean): number {
+    const pods = this.byNode.get(name) ?? [];
+    return (emptied ? pods.filter((pod) => !this.nodes.leaves(pod)) : pods).length;
+  }
+}
+
+/** The bound pods that matter to a shape by a rule about other pods. */
+export interface Neighbours {
+  /** By topology key, those that it must keep away from, or they from it. */
+  repelling: readonly (readonly [string, Tally])[];
+  /** For each affinity term, those that all the terms select. */
+  anchors: readonly Tally[];
+  /** For each spread constraint, those that it counts, and how many nodes each domain has. */
+  spread: readonly { spread: Spread; tally: Tally; sizes: ReadonlyMap<string, number> }[];
+}
+
+const NONE: Neighbours = { repelling: [], anchors: [], spread: [] };
+const known = new WeakMap<Nodes, Map<Shape, Neighbours>>();
+
+/** An app may have hundreds of pods and each of their nodes asks, so the answer is kept for as long as `nodes` is. */
+export function neighboursOf(shape: Shape, { cluster, nodes }: Outlook): Neighbours {
+  let byShape = known.get(nodes);
+  if (!byShape) known.set(nodes, (byShape = new Map<Shape, Neighbours>()));
+  let neighbours = byShape.get(shape);
+  if (!neighbours) byShape.set(shape, (neighbours = find(shape, cluster, nodes)));
+  return neighbours;
+}
+
+export const hasNeighbours = (shape: Shape, outlook: Outlook): boolean =>
+  neighboursOf(shape, outlook) !== NONE;
+
+function find(shape: Shape, cluster: Cluster, nodes: Nodes): Neighbours {
+  const { affinity, antiAffinity, spread } = shape.demand;
+  const repelling = new Map<string, Set<Pod>>();
+  const repel = (pod: Pod, { topologyKey }: PodTerm): unknown =>
+    repelling.get(topologyKey)?.add(pod) ?? repelling.set(topologyKey, new Set([pod]));
+  for (const term of antiAffinity) for (const pod of cluster.podsSelectedBy(term)) repel(pod, term);
+  for (const pod of cluster.podsThatMayRepel(shape))
+    for (const term of pod.demand.antiAffinity) if (selects(term, shape)) repel(pod, term);
+  if (repelling.size + affinity.length + spread.length === 0) return NONE;
+
+  const byLabel = (pods: readonly Pod[], key: string): Tally =>
+    new Tally(pods, nodes, (name) => cluster.nodes.get(name)?.labels[key]);
+  const staying = (term: PodTerm): Pod[] =>
+    cluster.podsSelectedBy(term).filter((pod) => !pod.terminatingSince);
+  return {
+    repelling: [...repelling].map(([key, pods]) => [key, byLabel([...pods], key)]),
+    anchors: affinity.map((term) =>
+      byLabel(
+        staying(term).filter((pod) => affinity.every((other) => selects(other, pod))),
+        term.topologyKey,
+      ),
+    ),
+    spread: spread.map((constraint) => ({
+      spread: constraint,
+      // The scheduler counts no pod for an empty selector.
+      tally: new Tally(constraint.selector.length > 0 ? staying(constraint) : [], nodes, (name, isOff) =>
+        spreadDomainAt(nodes, name, isOff, shape, constraint),
+      ),
+      sizes: nodes.domains(shape, constraint),
+    })),
+  };
+}
+
+export function spreadDomainAt(
+  nodes: Nodes,
+  name: string,
+  isOff: boolean,
+  shape: Shape,
+  spread: Spread,
+): string | undefined {
+  const node = nodes.get(name);
+  return node && spreadDomainOf(isOff && spread.honorsTaints ? cordoned(node) : node, shape, spread);
+}

@@ -1,0 +1,79 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { forecast } from '../../../dist/policy/forecast/forecast.js';
+import { RoomPace } from '../../../dist/policy/forecast/room-pace.js';
+import { NodeSurvey } from '../../../dist/policy/selection/node-survey.js';
+import { select } from '../../../dist/policy/selection/select.js';
+import { dice, randomCluster } from '../room/random-clusters.js';
+import { addNode, cpu, worldOf } from '../room/rooms.js';
+import { World } from './world.js';
+
+const namesOf = (count) => Array.from({ length: count }, (_, i) => `n${i}`);
+
+/** Starts what can start and lets it all finish, until the queue is empty. */
+function wavesOf(world, start = () => world.start()) {
+  const waves = [];
+  for (let wave = start(); wave.length > 0; wave = start()) {
+    waves.push(wave);
+    for (const node of wave) world.runCommand(node);
+    for (const node of wave) world.finish(node);
+  }
+  return waves;
+}
+
+test('a survey that is kept from round to round gives what a fresh one does', () => {
+  for (let seed = 0; seed < 60; seed++) {
+    const { nodes, pods } = randomCluster(seed, 'mixed');
+    const world = worldOf({}, { maxConcurrent: 3 });
+    for (const node of nodes) addNode(world, node.name, node);
+    for (const { app, node, spec } of pods) world.pod(app, node, { spec });
+    world.add(nodes.map(({ name }) => name));
+    const survey = new NodeSurvey(world.input, []);
+    wavesOf(world, () => {
+      const kept = select(world.input, { explain: false, survey });
+      assert.deepEqual({ ...kept, effort: 0 }, { ...world.select(false), effort: 0 }, `seed ${seed}`);
+      return world.start();
+    });
+  }
+});
+
+test('a forecast that hands selection only the front of a long queue starts the nodes as the queue does', () => {
+  const roll = dice(3);
+  const racks = namesOf(220).map((name, i) => [name, { labels: { rack: `r${Math.floor(i / 25)}` } }]);
+  const world = new World(Object.fromEntries(racks), {
+    limits: { maxConcurrent: 3, groups: [{ label: 'rack', maxConcurrent: 1 }] },
+  });
+  world.add(namesOf(220).filter(() => roll(10) > 0));
+  const { input } = world;
+  const steps = forecast(input, input.meta, input.open, []);
+  let step = steps.next();
+  while (!step.done) step = steps.next();
+  const planned = step.value.nodes.map(({ wave, node }) => `${wave} ${node}`);
+  const real = wavesOf(world).flatMap((wave, i) => wave.map((node) => `${i + 1} ${node}`));
+  assert.deepEqual(planned.sort(), real.sort());
+});
+
+test('far down the queue, a node that shares a budget is not asked about room', () => {
+  const world = worldOf(Object.fromEntries(namesOf(130).map((name) => [name, { cpu: 1 }])));
+  for (const name of namesOf(130)) world.pod('web', name);
+  for (const name of ['n90', 'n120']) world.pod('large', name, { spec: cpu(1) });
+  for (const name of namesOf(130).slice(1)) world.pod('agent', name, { kind: 'DaemonSet', spec: cpu(0.1) });
+  world.budget('web', { expected: 130 });
+  world.add(namesOf(130));
+  assert.deepEqual(world.waits('n90'), ['Room shop/large']);
+  assert.deepEqual(world.waits('n120'), ['SharedBudget shop/web']);
+  assert.deepEqual(world.start(), ['n0']);
+});
+
+test('a forecast that has spent its effort on room keeps to the nodes at once that room has allowed', () => {
+  const { settings } = new World([], { limits: { maxConcurrent: 50 } });
+  const round = (effort, kind) => ({ effort, queueBlockers: [], blockers: new Map([[1, [{ kind }]]]) });
+  const [held, free] = [new RoomPace(settings, 5000), new RoomPace(settings, 5000)];
+  held.note(round(1000, 'Room'), 4);
+  held.note(round(1000, 'SharedBudget'), 30);
+  assert.equal(held.settings, settings);
+  held.note(round(1e7, 'Room'), 8);
+  free.note(round(1e7, 'SharedBudget'), 8);
+  assert.deepEqual(held.settings.limits, { ...settings.limits, keepRoom: false, maxConcurrent: 6 });
+  assert.deepEqual(free.settings.limits, { ...settings.limits, keepRoom: false });
+});
