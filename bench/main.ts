@@ -11,6 +11,7 @@ import { benchJanitors } from './janitors.js';
 import { MIXED_NODES } from './mixed-cluster.js';
 import { mixed } from './mixed.js';
 import { scale } from './scale.js';
+import { selection } from './selection.js';
 import { SHAPES, type Shape } from './shapes.js';
 
 interface Options {
@@ -35,6 +36,7 @@ const PARTS = {
   lifelike: rolling(SHAPES.lifelike),
   mixed: ({ runs, nodes = MIXED_NODES }) => onSandbox((sandbox) => mixed(sandbox, nodes, runs)),
   scale: ({ nodes = 5000 }) => scale(nodes),
+  selection: ({ nodes = 5000 }) => Promise.resolve(selection(nodes)),
   idle: ({ seconds }) => onSandbox((sandbox) => idle(sandbox, seconds * 1000)),
   janitors: () => benchJanitors().then(() => []),
 } satisfies Record<string, (options: Options) => Promise<Verdict[]>>;
