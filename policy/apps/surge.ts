@@ -9,7 +9,7 @@ import type { ClusterView } from '../drain/cluster-view.js';
 import { treatmentOf } from '../drain/treatment.js';
 import { TEMPLATE_HASH } from '../marks/surge-mark.js';
 import { settingsOn } from '../pools.js';
-import { placeFor } from '../room/place-for.js';
+import { placeFinder } from '../room/place-for.js';
 import { replicasOf } from './replicas.js';
 
 /** Whether `drain.surge` is on for the pod. */
@@ -55,9 +55,14 @@ export function needsSurge(
 export const NO_ROOM_FOR_SURGE = 'a second pod fits on no other node';
 
 /** Why the pod cannot have a surge, as far as the view tells. It reads on from "no surge, as". */
-export const whyNoSurge = (pod: Pod, view: ClusterView): string | undefined =>
-  whyIneligible(pod, view) ??
-  (placeFor(pod, view, { off: [pod.node ?? ''], back: true }) === 'none' ? NO_ROOM_FOR_SURGE : undefined);
+export const whyNoSurge = (pod: Pod, view: ClusterView): string | undefined => surgeJudge(view)(pod);
+
+/** The same for many pods, while the cluster does not change. */
+export function surgeJudge(view: ClusterView): (pod: Pod) => string | undefined {
+  const placeFor = placeFinder(view, { back: true });
+  return (pod) =>
+    whyIneligible(pod, view) ?? (placeFor(pod, [pod.node ?? '']) === 'none' ? NO_ROOM_FOR_SURGE : undefined);
+}
 
 /** The same without the question of room, which takes a look at every node. */
 export function whyIneligible(pod: Pod, { cluster, surgeRefusals }: ClusterView): string | undefined {

@@ -1,4 +1,4 @@
-import { notSurged } from '../apps/surge.js';
+import { notSurged, surgeJudge } from '../apps/surge.js';
 import type { Blocker } from '../blocker.js';
 import { calendarHold } from '../calendar-blocker.js';
 import type { Node } from '../cluster/node.js';
@@ -42,6 +42,9 @@ const JUDGED_AT_ONCE = 250;
 
 /** While fewer nodes than this are out of the queue, it matters to selection which they are. */
 const FEW_DONE = 100;
+
+/** A front that has grown for one round would otherwise slow all the others. */
+const SHRINK = 0.98;
 
 /** Whether the entry can bear on a round only if selection gets as far as it. */
 const onlyWaits = (entry: Entry): boolean =>
@@ -100,10 +103,11 @@ export class Play {
   private *prepare(): Generator<void, void> {
     const { view, entries } = this;
     const turns = new NodeTurns(entries);
+    const whyNoSurge = surgeJudge(view);
     for (const [position, entry] of entries.entries()) {
       if (position % JUDGED_AT_ONCE === 0) yield;
       if (isParked(entry)) continue;
-      const blockers = mayStillEvict(entry) ? this.blockersNow(entry, turns) : [];
+      const blockers = mayStillEvict(entry) ? this.blockersNow(entry, turns, whyNoSurge) : [];
       const work = blockers.filter((blocker) => isAwaitedWork(blocker, settingsOn(entry.node, view)));
       if (work.length > 0) this.awaitedWork.set(entry.index, work);
       // A timed hold fails a drain that is under way, and the forecast does not play failures.
@@ -203,6 +207,7 @@ export class Play {
       const input = { ...rest, open: this.plannedWaits.due(open, now) };
       const selection = select(input, { explain: false, survey });
       if (selection.wantsMore && behind.length > 0) continue;
+      this.front = Math.ceil(this.front * SHRINK);
       this.pace.note(selection, open.filter(isConcurrent).length + selection.starts.length);
       return { ...selection, input };
     }
@@ -276,7 +281,7 @@ export class Play {
     this.starts.set(entry.index, { at: now, wave: this.wave.number });
   }
 
-  private blockersNow(entry: Entry, turns: NodeTurns): Blocker[] {
+  private blockersNow(entry: Entry, turns: NodeTurns, whyNoSurge: ReturnType<typeof surgeJudge>): Blocker[] {
     const { view } = this;
     const node = view.cluster.nodes.get(entry.node);
     const pods = view.cluster.podsOn(entry.node);
@@ -285,7 +290,7 @@ export class Play {
     const holder = isQueued(entry) && turns.holderBeside(entry);
     // A parked node's pods have left, and selection says that it is parked.
     if (holder && isParked(holder)) return [];
-    const closed = closedBudgetBlockers(notSurged(pods, view), view);
+    const closed = closedBudgetBlockers(notSurged(pods, view, whyNoSurge, this.survey), view);
     return [...own(node, pods, view, entry), ...closed, ...shortageBlockers(node, this.survey.room)];
   }
 }

@@ -70,10 +70,15 @@ function tooMany(
 const membersIn = ({ nodes, settings }: RepairInput): Node[] =>
   nodes.filter((node) => isMember(node, settings));
 
-/** Says so if too many nodes are unhealthy now, among all members or in one group. */
+const judged = new WeakMap<RepairInput, Blocker | undefined>();
+
+/** Says so if too many nodes are unhealthy now, among all members or in one group. One input is looked at once. */
 export function massFailureBlocker(input: RepairInput): Blocker | undefined {
+  if (judged.has(input)) return judged.get(input);
   const members = membersIn(input);
-  return tooMany(unexplained(members, input), members, input);
+  const blocker = tooMany(unexplained(members, input), members, input);
+  judged.set(input, blocker);
+  return blocker;
 }
 
 /** What the queue is to remember of mass failures after this look. Nothing was watching just before `blindUntil`. */

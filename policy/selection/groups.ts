@@ -20,6 +20,7 @@ export const groupLimit: Limit = (state) => {
       }
       return undefined;
     },
+    holdsAll: () => counts.some((count) => count.holdsAll()),
     note: ({ node }) => ({ groups: groupsOf(node, state.settings) }),
   };
 };
@@ -59,6 +60,16 @@ class GroupCount {
     return this.blockers.get(value);
   }
 
+  holdsAll(): boolean {
+    const busy = this.busy();
+    const { label, maxGroups = Infinity } = this.group;
+    for (const value of this.state.survey.groupSizes(label).keys()) {
+      const count = busy.get(value);
+      if (count === undefined ? busy.size < maxGroups : count < this.most(value)) return false;
+    }
+    return true;
+  }
+
   takesLastPlace(node: Node, waiting: Node): boolean {
     const value = this.groupOf(node);
     return value === this.groupOf(waiting) && (this.busy().get(value) ?? 0) + 1 >= this.most(value);
@@ -74,7 +85,8 @@ class GroupCount {
   private most(value: string): number {
     const { label, maxConcurrent } = this.group;
     if (maxConcurrent === undefined) return Infinity;
-    const size = typeof maxConcurrent === 'object' ? this.state.survey.sizeOfGroup(label, value) : 0;
+    const size =
+      typeof maxConcurrent === 'object' ? (this.state.survey.groupSizes(label).get(value) ?? 0) : 0;
     return resolveAmount(maxConcurrent, size, 1);
   }
 

@@ -25,7 +25,7 @@ export class NodeSurvey {
   readonly defaultBudgets = new Map<Settings, Map<string, DefaultBudget>>();
   private readonly unhealthy = new Map<string, readonly Pod[]>();
   private controlPlaneNodes: readonly Node[] | undefined;
-  private poolSizes: ReadonlyMap<string, number> | undefined;
+  private sizesByPool: ReadonlyMap<string, number> | undefined;
   private readonly sizesByLabel = new Map<string, ReadonlyMap<string, number>>();
 
   constructor(
@@ -50,16 +50,16 @@ export class NodeSurvey {
     return pods;
   }
 
-  sizeOfPool(name: string): number {
-    this.poolSizes ??= this.count((node) => poolOf(node, this.view.settings)?.name ?? '');
-    return this.poolSizes.get(name) ?? 0;
+  /** How many members each pool has. Those of no pool have the empty string. */
+  get poolSizes(): ReadonlyMap<string, number> {
+    return (this.sizesByPool ??= this.count((node) => poolOf(node, this.view.settings)?.name ?? ''));
   }
 
-  /** How many members have the label with this value. Those without it have the empty string. */
-  sizeOfGroup(label: string, value: string): number {
+  /** How many members have each value of the label. Those without it have the empty string. */
+  groupSizes(label: string): ReadonlyMap<string, number> {
     const sizes = this.sizesByLabel.get(label) ?? this.count(({ labels }) => labels[label] ?? '');
     this.sizesByLabel.set(label, sizes);
-    return sizes.get(value) ?? 0;
+    return sizes;
   }
 
   private count(keyOf: (node: Node) => string): Map<string, number> {

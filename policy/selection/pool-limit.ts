@@ -25,7 +25,7 @@ export class PoolSlots {
   of(pool: Pool): number {
     const { maxConcurrent, name } = pool;
     if (typeof maxConcurrent !== 'object') return maxConcurrent ?? Infinity;
-    return resolveAmount(maxConcurrent, this.state.survey.sizeOfPool(name), 1);
+    return resolveAmount(maxConcurrent, this.state.survey.poolSizes.get(name) ?? 0, 1);
   }
 
   left(pool: Pool): number {
@@ -55,6 +55,12 @@ export const poolLimit: Limit = (state) => {
       if (!pool || slots.left(pool) > 0) return undefined;
       const message = `pool ${pool.name} allows ${slots.of(pool)} at once, and that many are in progress`;
       return { kind: 'Pool', object: pool.name, message };
+    },
+    holdsAll: () => {
+      const { pools } = state.settings;
+      const isFull = (name: string): boolean =>
+        pools.some((pool) => pool.name === name && slots.left(pool) <= 0);
+      return pools.length > 0 && [...state.survey.poolSizes.keys()].every(isFull);
     },
     note: ({ node }) => {
       const pool = poolOf(node, state.settings);

@@ -8,7 +8,7 @@ import type { Limit, SelectionState } from './selection-state.js';
 /** Why a repair may not start, be its node down or in service. */
 export function repairBlocker(entry: Entry, node: Node, state: SelectionState): Blocker | undefined {
   if (entry.action !== 'repair') return undefined;
-  const objection = repairObjection(entry, node, { ...state, nodes: state.survey.all });
+  const objection = repairObjection(entry, node, state);
   const most = resolveAmount(state.settings.repair.maxConcurrent, state.members.length, 1);
   const others = [...state.out, ...state.downRepairs].flatMap(({ entry }) =>
     entry.action === 'repair' ? entry.node : [],

@@ -7,7 +7,7 @@ import type { Pod } from '../cluster/pod.js';
 import { budgetBlocker, closedBudgets, needsOf } from '../drain/budgets.js';
 import { nodeBlockers } from '../drain/node-blockers.js';
 import { isControlPlane } from '../membership.js';
-import { poolOf, settingsOn, unknownPoolBlocker, withSlotPools } from '../pools.js';
+import { settingsOn, withSlotPools } from '../pools.js';
 import {
   byPrecedence,
   holdsSlot,
@@ -15,12 +15,11 @@ import {
   isParked,
   isQueued,
   isReboot,
-  unknownSlot,
   type Entry,
   type Slot,
 } from '../queue/entry.js';
 import { isStuck } from '../queue/queue-meta.js';
-import { stateFor, stateOf } from '../queue/stops.js';
+import { stateOf } from '../queue/stops.js';
 import { comingBack, mostEffort, roomLimit } from '../room/limit.js';
 import { shortageBlockers } from '../room/words.js';
 import { AppCompetition } from './app-competition.js';
@@ -28,11 +27,11 @@ import { calendarOf, sharedCalendar } from './calendars.js';
 import { canaryLimit } from './canary.js';
 import { Competition } from './competition.js';
 import { afterWorkers, controlPlaneLimit, quorumLimit } from './control-plane.js';
-import { downNodeBlockers, downState, mustBackOff } from './down-nodes.js';
+import { downState, startDownNodes } from './down-nodes.js';
 import { Examined } from './examined.js';
 import { TURNS_SHOWN } from './explain.js';
 import { firstUpdateLimit } from './first-update.js';
-import { crowding, groupLimit, groupsOf } from './groups.js';
+import { crowding, groupLimit } from './groups.js';
 import { scopeLimit } from './halted-scope.js';
 import { inProgressOf } from './in-progress.js';
 import { NodeSurvey } from './node-survey.js';
@@ -49,7 +48,7 @@ import type {
   SelectionState,
   SelectionInput,
 } from './selection-state.js';
-import { goesAheadAlone, goesAloneFirst, lastEntryCloses } from './turn-blockers.js';
+import { entryBlockers, goesAheadAlone, goesAloneFirst } from './entry-blockers.js';
 import { unreachableLimit } from './unreachable.js';
 import { workerLimit } from './workers.js';
 
@@ -133,6 +132,8 @@ class Selector {
   private stopped: boolean;
   private workersWaitTheirTurn = false;
   private workersTried = 0;
+  /** Whether a limit holds all members, with so many in progress. */
+  private limited = { out: 0, all: false };
   /** A control-plane node that waits only for the nodes in progress. */
   private waitingControlPlane: string | undefined;
   private readonly turns: NodeTurns;
@@ -148,16 +149,27 @@ class Selector {
     const shared = sharedCalendar(open, input).blockers;
     const holds = [...shared, ...input.holds];
     this.calendarIsShared = shared.length > 0;
-    const { members, room } = survey;
+    const { all: nodes, members, room } = survey;
     const holders = open.filter(holdsSlot).map((entry) => inProgressOf(entry, input));
     this.out = holders.filter(({ entry }) => isConcurrent(entry));
     const parked = holders.filter(({ entry }) => isParked(entry));
     const downRepairs = holders.filter(({ entry, slot }) => entry.action === 'repair' && slot.down);
-    const effort = { left: mostEffort(survey.all.length) };
-    this.state = { ...input, holds, survey, members, out: this.out, parked, downRepairs, room, effort };
+    const effort = { left: mostEffort(nodes.length) };
+    this.state = {
+      ...input,
+      holds,
+      survey,
+      nodes,
+      members,
+      out: this.out,
+      parked,
+      downRepairs,
+      room,
+      effort,
+    };
     this.poolSlots = new PoolSlots(this.state);
     this.turns = new NodeTurns(open);
-    this.startDownNodes(parked, downRepairs);
+    startDownNodes({ ...this.state, parked, downRepairs }, this.turns, this.result);
     this.slots = resolveAmount(settings.limits.maxConcurrent, members.length, 1);
     this.limits = LIMITS.map((limit) => limit(this.state));
     this.quickLimits = this.limits.filter(({ readsPods }) => !readsPods);
@@ -170,9 +182,13 @@ class Selector {
     return !this.stopped && this.out.length < this.slots;
   }
 
-  /** Once the effort is spent, room holds every node that is left. */
+  /** Whether a further entry could start. Once the effort is spent, room holds every node that is left. */
   private get wantsMore(): boolean {
-    return this.canStart && this.state.effort.left >= 0;
+    if (!this.canStart || this.state.effort.left < 0) return false;
+    const out = this.out.length;
+    if (this.limited.out !== out)
+      this.limited = { out, all: this.limits.some((limit) => limit.holdsAll?.()) };
+    return !this.limited.all;
   }
 
   run(): Selection {
@@ -186,40 +202,6 @@ class Selector {
       for (const contender of this.startFreeWorkers(entries).sort(byRank)) this.tryStart(contender);
     }
     return this.finish();
-  }
-
-  private startDownNodes(parked: InProgress[], repairs: InProgress[]): void {
-    const { cluster, settings, meta, open } = this.state;
-    for (const entry of open) {
-      const node = isQueued(entry) && !isReboot(entry) ? cluster.nodes.get(entry.node) : undefined;
-      const down = node && downState(entry, node, this.turns);
-      if (!down) continue;
-      const slot = {
-        ...unknownSlot(isControlPlane(node, settings)),
-        groups: groupsOf(node, settings),
-        pool: poolOf(node, settings)?.name,
-        down,
-      };
-      const blockers = downNodeBlockers(entry, node, this.state);
-      blockers.push(...this.entryBlockers(entry));
-      if (
-        blockers.length > 0 ||
-        stateFor(meta, { ...entry, slot }) !== 'running' ||
-        mustBackOff(entry, node)
-      ) {
-        this.result.blockers.set(entry.index, blockers);
-        continue;
-      }
-      (entry.action === 'park' ? parked : repairs).push({ entry, slot, draining: false });
-      this.result.starts.push({ index: entry.index, slot });
-    }
-  }
-
-  /** What holds an entry whatever the state of its node. */
-  private entryBlockers(entry: Entry): Blocker[] {
-    const unknownPool = unknownPoolBlocker(entry, this.state.settings);
-    const blockers = unknownPool ? [unknownPool] : [];
-    return entry.workflow === 'idInUse' ? [...blockers, lastEntryCloses(entry.node)] : blockers;
   }
 
   /** Starts the workers that can go now, in order, and returns the entries that go after them. */
@@ -246,7 +228,7 @@ class Selector {
       const pods = cluster.podsOn(node.name);
       const needs = needsOf(pods, this.state);
       const own = nodeBlockers(node, pods, this.state, entry);
-      own.push(...this.entryBlockers(entry), ...calendar);
+      own.push(...entryBlockers(entry, settings), ...calendar);
       const closed = this.withoutSurged(closedBudgets(needs), node, pods).filter(
         (budget) => !this.competition.rival([{ budget, pods: 1 }]),
       );
@@ -391,7 +373,7 @@ class Selector {
 
   private finish(): Selection {
     const { result, slots, state } = this;
-    result.effort = mostEffort(state.survey.all.length) - state.effort.left;
+    result.effort = mostEffort(state.nodes.length) - state.effort.left;
     const waiting = state.open.length > this.out.length + state.parked.length + state.downRepairs.length;
     result.queueBlockers.push(...state.holds);
     if (!waiting) return result;

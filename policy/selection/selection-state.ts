@@ -39,6 +39,7 @@ export interface InProgress {
 /** One round of selection. `out` grows as the round starts nodes. */
 export interface SelectionState extends SelectionInput {
   survey: NodeSurvey;
+  nodes: readonly Node[];
   members: readonly Node[];
   /** The entries that count toward `limits.maxConcurrent`. */
   out: readonly InProgress[];
@@ -60,6 +61,8 @@ export type Limit = (state: SelectionState) => {
   queue?(): Blocker | undefined;
   /** What it has against this node. */
   holds(candidate: Candidate): Blocker | undefined;
+  /** Whether it holds every member, so that a round need not go through the rest of the queue. */
+  holdsAll?(): boolean;
   effect?: Effect;
   /** It is costly, so it is asked only about a node that nothing of its own holds. */
   readsPods?: boolean;
