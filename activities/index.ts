@@ -1,19 +1,16 @@
+import { IDLE_AFTER } from '../policy/queue/decision.js';
 import { findAndAdd } from './auto-add.js';
 import type { WorkerContext } from './context.js';
 import { entryActivities } from './entry/index.js';
 import { toolsOf } from './entry/tools.js';
 import { inKnownPools } from './entry/unknown-pool.js';
 import { Guards } from './guards/index.js';
-import { withHeartbeat } from './heartbeat.js';
-import { audit } from './queue/audit.js';
+import { CALM, withHeartbeat, withRareHeartbeat } from './heartbeat.js';
 import { decider } from './queue/decide.js';
 import { notify } from './queue/notify.js';
 import { storeHistory } from './queue/store-history.js';
 import { syncEntries } from './queue/sync-entries.js';
 import { plan, resolveNodes } from './requests.js';
-
-/** For activities that nobody needs to stop within the second. */
-const CALM = 1500;
 
 /**
  * What the queue's workflows may ask of a worker. Temporal stores these names. An activity whose meaning changes
@@ -30,9 +27,11 @@ function activitiesOf(context: WorkerContext) {
       withHeartbeat((signal) => run(context, request, signal), CALM);
   return {
     resolveNodes: ofQueue(resolveNodes),
-    decideNext: () => withHeartbeat(decide, CALM),
+    decideNext: (idle: boolean) =>
+      idle
+        ? withRareHeartbeat(context.temporal, (signal) => decide(signal, Infinity))
+        : withHeartbeat((signal) => decide(signal, IDLE_AFTER), CALM),
     syncEntries: ofQueue(syncEntries),
-    auditEntries: () => withHeartbeat((signal) => audit(context, signal), CALM),
     notify: ofQueue(notify),
     storeHistory: ofQueue(storeHistory),
     plan: ofQueue(plan),

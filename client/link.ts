@@ -1,6 +1,12 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Connection, QueryRejectedError, type Client, type WorkflowHandle } from '@temporalio/client';
+import {
+  Connection,
+  QueryRejectedError,
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowHandle,
+} from '@temporalio/client';
 import type { QueryDefinition } from '@temporalio/common';
 import { unlessNotFound } from '../contract/failures.js';
 import { queueWorkflowId } from '../contract/names.js';
@@ -58,6 +64,9 @@ export class Link {
     this.persist(() => this.workflow.query(query, ...args), {
       again: (error) => error instanceof QueryRejectedError,
     });
+
+  readonly describe = (): Promise<WorkflowExecutionDescription> =>
+    this.persist(() => this.workflow.describe());
 
   /** Sends a signal. False if no run was open to take it. */
   async send(signal: () => Promise<void>): Promise<boolean> {

@@ -7,6 +7,7 @@ import type {
   DesiredState,
   EntryStatus,
 } from '../policy/queue/entry-protocol.js';
+import type { Finding } from '../policy/queue/entry-status.js';
 import type { Entry, Status } from '../policy/queue/entry.js';
 import type { Changes, Cursor } from '../policy/queue/queue-cache.js';
 import type { HistoryRecord } from '../policy/queue/history.js';
@@ -91,6 +92,7 @@ export const recordQuery = defineQuery<EntryRecord>('record');
 // questions, and cannot reboot a node on a misread one.
 
 export const entryStatusSignal = defineSignal<[EntryStatus]>('entryStatus');
+export const auditFindingsSignal = defineSignal<[Finding[]]>('auditFindings');
 /** Records evictions under default budgets in `QueueMeta.shortfalls`, before they are sent. */
 export const claimEvictionsSignal = defineSignal<[Claim[]]>('claimEvictions');
 /** Sets or clears `QueueMeta.autoAddFailure`. */
@@ -106,6 +108,8 @@ export const savedStateQuery = defineQuery<SavedQueue>('savedState');
 
 export const desiredStateSignal = defineSignal<[DesiredState]>('desiredState');
 export const activityUpdateSignal = defineSignal<[ActivityUpdate]>('activityUpdate');
+/** Has a parked entry look at its node again. */
+export const nodeChangedSignal = defineSignal('nodeChanged');
 
 /** What the Temporal UI's Cancel button is taken to say. */
 export const CANCEL_IN_TEMPORAL: Cancel = { reason: 'by Cancel in Temporal', force: false };

@@ -11,7 +11,7 @@ import {
 import type { Node } from './cluster/node.js';
 import { isFinished, type Pod } from './cluster/pod.js';
 import { treatmentOf } from './drain/treatment.js';
-import { OUT_OF_SERVICE, type Fence, type Mark } from './marks/marks.js';
+import { MARK, OUT_OF_SERVICE, type Fence, type Mark } from './marks/marks.js';
 import { markPatch, outOfServicePatch, type NodePatch } from './marks/patches.js';
 import { isControlPlane } from './membership.js';
 import type { EntrySpec } from './queue/entry.js';
@@ -85,6 +85,20 @@ export function parkedBlockers(
       : `The node may only be cut off, and still be writing, so do not delete the Node. Once you know that it is off, run \`rebootq park ${name} --powered-off\`.`;
   const message = `${which} ${left.length === 1 ? 'was' : 'were'} not seen to stop`;
   return [{ kind: 'NotStopped', object: name, message, remedy }];
+}
+
+/** All that the edits and the blockers of a parked node depend on, as a text to compare. */
+export function parkedFacts({ node, pods }: { node: Node | undefined; pods: readonly Pod[] }): string {
+  const unfinished = pods.filter((pod) => !isFinished(pod)).map(({ key }) => key);
+  const own = node && [
+    node.uid,
+    node.ready,
+    node.readySince,
+    node.unschedulable,
+    isTainted(node),
+    node.annotations[MARK],
+  ];
+  return JSON.stringify([own, unfinished.sort()]);
 }
 
 /** Why a node that is being unparked is not Ready, if it is not. */

@@ -28,6 +28,7 @@ import { syncSchedules } from './schedules.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 import { describeQueue, QueueSupervisor } from './supervisor/queue-supervisor.js';
 import { createTemporalWorker } from './temporal-worker.js';
+import { watchEntries } from './watch-entries.js';
 import { webhookProblems } from './webhook-variables.js';
 
 /** From SIGTERM to the end of the process, whatever still hangs. */
@@ -64,7 +65,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   captureTemporalLogs(log);
   const connection = await NativeConnection.connect(options.temporal.connectionOptions);
   const events = new EventWriter(api, log);
-  const reader = new QueueReader(new Link(temporal, queue, QUERY_TIMEOUT).query);
+  const reader = new QueueReader(new Link(temporal, queue, QUERY_TIMEOUT));
   const context: WorkerContext = {
     queue,
     settings,
@@ -98,6 +99,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     if (ready) return;
     ready = true;
     monitor?.started(context);
+    watchEntries(context);
     // With `autoAdd` turned off, no round is left to clear its last failure.
     if (!settings.autoAdd) void recordRound(context, 0, [], stop.signal);
     log.info(

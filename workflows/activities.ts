@@ -15,10 +15,12 @@ const RETRY_FOREVER: ActivityOptions = {
   retry: { initialInterval: '200ms', maximumInterval: '3s' },
 };
 
+/** For `decideNext` while the queue is idle. With the pause before a retry, a dead worker's wait moves on within a minute. */
+export const IDLE_HEARTBEAT_TIMEOUT = '55s';
+
 // All are idempotent. A fence on the node keeps a retry from running the update or the reboot command again.
 export const {
   decideNext,
-  auditEntries,
   syncEntries,
   notify,
   storeHistory,

@@ -1,5 +1,6 @@
 import type { Blocker } from '../../policy/blocker.js';
 import type { Daemon } from '../../policy/boot/daemons.js';
+import { recordonPatch } from '../../policy/boot/recordon.js';
 import type { Node } from '../../policy/cluster/node.js';
 import { ownMark } from '../../policy/drain/attempt.js';
 import { MARK } from '../../policy/marks/marks.js';
@@ -43,14 +44,17 @@ export async function park(
   }
 }
 
-/** Keeps the node cordoned and marked, even if it registers anew, and says which of its pods were not seen to stop. */
-export function keepParked(context: WorkerContext, outer: Step, parked: Parked): Promise<never> {
+/** Returns when the node is cordoned and marked, even if it has registered anew, with what an operator should know. */
+export function keepParked(context: WorkerContext, outer: Step, parked: Parked): Promise<Blocker[]> {
   return keepCordoned(context, outer, async (step) => {
     for (;;) {
       const view = step.cached();
       const edited = view.node && (await editParked(context, step, view.node, { parked, returning: false }));
       step.waitFor(parkedBlockers(view, step.attempt.spec, context.settings));
-      await step.wakeup.wait(step.signal, edited ? monotonic() + CATCH_UP : Infinity);
+      const mark = view.node && ownMark(view.node, context.queue, step.attempt);
+      const needsCordon = view.node && mark && recordonPatch(view.node, mark);
+      if (!edited && !needsCordon && context.cache.live) return step.blockers();
+      await step.wakeup.wait(step.signal, monotonic() + CATCH_UP);
     }
   });
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { unlessNotFound } from '../../contract/failures.js';
-import { recordQuery } from '../../contract/messages.js';
-import { entriesQuery } from '../../contract/names.js';
+import { auditFindingsSignal, recordQuery } from '../../contract/messages.js';
+import { entriesQuery, queueWorkflowId } from '../../contract/names.js';
 import { timestamp } from '../../policy/blocker.js';
 import type { Finding } from '../../policy/queue/entry-status.js';
 import { holdsSlot, runKey, type Entry } from '../../policy/queue/entry.js';
@@ -12,23 +12,29 @@ import type { WorkerContext } from '../context.js';
 import { entryHandle, readEntryMemo, TERMINATED_BY_WORKER } from './entry-workflows.js';
 
 const EVERY = 3000;
-const WHILE_EMPTY = 10_000;
 /** Allows for a listing that lags, and for a worker's clock that is ahead of Temporal's. */
 const LOOK_BACK = 10 * 60_000;
 
+/** Waits until some entries' workflows are not what the queue takes them for, and tells the queue. */
+export async function auditEntries(context: WorkerContext): Promise<void> {
+  const { temporal, queue, stopping } = context;
+  const findings = await audit(context, stopping);
+  const handle = temporal.workflow.getHandle(queueWorkflowId(queue));
+  await temporal.withDeadline(Date.now() + 10_000, () => handle.signal(auditFindingsSignal, findings));
+}
+
 /**
- * Returns when an entry's workflow is not what the queue takes it for. Temporal tells nobody of a Terminate or
- * a Reset, so this asks it. It adds nothing to any history and makes no request to Kubernetes.
+ * Temporal tells nobody of a Terminate or a Reset, so this asks it. While the queue is still, it makes no call that
+ * Temporal Cloud bills. It adds nothing to any history and makes no request to Kubernetes.
  */
-export async function audit(context: WorkerContext, signal: AbortSignal): Promise<Finding[]> {
+async function audit(context: WorkerContext, signal: AbortSignal): Promise<Finding[]> {
   const seenClosed = new Set<string>();
   let doubted: Finding[] = [];
-  for (let quietAt = -1, pause = EVERY; ;) {
-    await sleep(pause, undefined, { signal });
-    const queueCache = await context.reader.read();
-    const { rev } = queueCache.meta;
-    // Temporal Cloud bills each query.
-    pause = queueCache.entries.size === 0 && quietAt === rev ? WHILE_EMPTY : EVERY;
+  for (let quietAt = -1; ;) {
+    await sleep(EVERY, undefined, { signal });
+    const queueCache = await context.reader.readIfChanged();
+    const { rev, surveyed } = queueCache.meta;
+    if (!surveyed) continue;
     const running = queueCache.open.filter(({ workflow }) => workflow === 'started');
     const closed = await failedEntries(context, running, seenClosed);
     const suspects = running.filter(

@@ -14,8 +14,13 @@ import { readClaims } from './read-claims.js';
 import { settleEntries } from './settle-entries.js';
 import { TaintReconciler } from './taint-reconciler.js';
 
-/** Makes the activity that waits, on watches alone, until the queue has something to record. */
-export function decider(context: WorkerContext, guards: Guards): (signal: AbortSignal) => Promise<Decision> {
+type Decide = (signal: AbortSignal, idleAfter: number) => Promise<Decision>;
+
+/**
+ * Makes the activity that waits, on watches alone, until the queue has something to record, or until its
+ * `selectionRev` has stood for `idleAfter`.
+ */
+export function decider(context: WorkerContext, guards: Guards): Decide {
   const jobs = [
     readClaims(),
     adoptStrays,
@@ -24,25 +29,33 @@ export function decider(context: WorkerContext, guards: Guards): (signal: AbortS
     autoRepair(),
   ];
   const parts = { guards, jobs, taints: new TaintReconciler(context), explainClock: new ExplainClock() };
-  let pacing = { selectionRev: -1, pacer: new Pacer() };
+  let pacing = { selectionRev: -1, since: 0, pacer: new Pacer() };
   let latest: AbortController | undefined;
 
-  return async (cancelled) => {
+  return async (cancelled, idleAfter) => {
     // The queue has given up on the call before this one, and Temporal takes a while to say so.
     latest?.abort();
     const own = (latest = new AbortController());
     const end = (): void => own.abort();
     cancelled.addEventListener('abort', end);
+    let idle: Decision | undefined;
     try {
       const snapshot = await readSnapshot(context);
       const { selectionRev } = snapshot.meta;
-      if (pacing.selectionRev !== selectionRev) pacing = { selectionRev, pacer: new Pacer() };
+      if (pacing.selectionRev !== selectionRev)
+        pacing = { selectionRev, since: monotonic(), pacer: new Pacer() };
+      const becomeIdle = (): void => {
+        idle = { selectionRev, idle: true };
+        end();
+      };
+      const left = Math.max(0, pacing.since + idleAfter - monotonic());
+      using _timer = left < Infinity ? setTimeout(becomeIdle, left) : undefined;
       parts.explainClock.queueChanged(monotonic());
       const loop = new DecisionLoop(context, snapshot, own.signal, { ...parts, pacer: pacing.pacer });
       return { selectionRev, ...(await loop.run()) };
     } catch (error) {
       if (cancelled.aborted || !own.signal.aborted) throw error;
-      return { selectionRev: -1 };
+      return idle ?? { selectionRev: -1 };
     } finally {
       end();
     }

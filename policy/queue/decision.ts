@@ -24,9 +24,14 @@ export interface Orphan {
   slot: Slot;
 }
 
+/** A queue is idle once its `selectionRev` has stood for this long. It then waits in a way that costs less. */
+export const IDLE_AFTER = 30_000;
+
 /** What a worker concluded from the cluster and the queue at one `selectionRev`. Lists that are empty may be left out. */
 export interface Decision {
   selectionRev: number;
+  /** There is nothing to record, and the queue is idle. */
+  idle?: true;
   /** The first look of a queue with no past: the nodes that were draining or waiting, by their marks. */
   survey?: { lost: string[] };
   orphans?: Orphan[];

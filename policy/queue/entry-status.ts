@@ -1,5 +1,6 @@
+import { z } from 'zod';
 import { backOffDelay } from './back-off.js';
-import type { AttemptResult, EntryStatus, Progress } from './entry-protocol.js';
+import { entryStatusSchema, type AttemptResult, type EntryStatus, type Progress } from './entry-protocol.js';
 import { needsPerson, entryName, holdsSlot, isOverdue, mayStillEvict, runKey, type Entry } from './entry.js';
 import { learnFromFailure, learnFromReboot } from './learning.js';
 import { makeWayForPark, takeParkProgress } from './parking.js';
@@ -96,16 +97,20 @@ function takeResult(queue: QueueState, entry: Entry, progress: Progress, result:
   if (entry.cancel) cancel(queue, entry, entry.cancel);
 }
 
-/** A difference between the queue and an entry's workflow, found by looking at the workflow. */
-export type Finding = { index: number; key: string } & (
-  | { kind: 'terminated'; reason: string }
-  /** A Reset of an older entry for the node took its workflow ID. */
-  | { kind: 'displaced' }
-  | { kind: 'unreported'; status: EntryStatus }
-  /** It lacks the latest desired state, as after a Reset. */
-  | { kind: 'behind' }
-);
+const about = z.object({ index: z.number(), key: z.string() });
 
+/** A difference between the queue and an entry's workflow, found by looking at the workflow. */
+export const findingSchema = z.discriminatedUnion('kind', [
+  about.extend({ kind: z.literal('terminated'), reason: z.string().max(200) }),
+  // A Reset of an older entry for the node took its workflow ID.
+  about.extend({ kind: z.literal('displaced') }),
+  about.extend({ kind: z.literal('unreported'), status: entryStatusSchema }),
+  // It lacks the latest desired state, as after a Reset.
+  about.extend({ kind: z.literal('behind') }),
+]);
+export type Finding = z.infer<typeof findingSchema>;
+
+/** Every worker looks, so a finding may come twice or late. */
 export function takeFinding(queue: QueueState, finding: Finding): void {
   const entry = current(queue, finding);
   if (!entry) return;

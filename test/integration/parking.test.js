@@ -19,6 +19,12 @@ scenarios('parking', () => {
         ['cni'],
       );
       await untilLogged(s, /is still parked.*was due back by/);
+      const park = (await s.temporalClient()).workflow.getHandle(s.workflowId(w1, 'park'));
+      const isAtRest = async () => (await park.describe()).raw.pendingActivities.length === 0;
+      await s.until('the entry runs no activity', isAtRest);
+      await s.api.patch(`/api/v1/nodes/${w1}`, { spec: { unschedulable: null } });
+      await s.untilEntry(w1, /cordoned again once/);
+      await s.until('the entry is at rest again', isAtRest);
 
       await s.machine(w1).powerOff();
       await s.add(w1, w2);

@@ -11,7 +11,7 @@ import { inspect } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { timingOf } from '../../dist/activities/entry/timing.js';
-import { withHeartbeat } from '../../dist/activities/heartbeat.js';
+import { withHeartbeat, withRareHeartbeat } from '../../dist/activities/heartbeat.js';
 import { unlessNotFound } from '../../dist/contract/failures.js';
 import { QueueReader } from '../../dist/activities/queue/queue-reader.js';
 import { syncEntries } from '../../dist/activities/queue/sync-entries.js';
@@ -241,6 +241,9 @@ class Fixture {
   started = [];
   mostCordoned = 0;
   notices = [];
+  /** How long a decision waits before it calls the queue idle, and the signal of the wait that then follows. */
+  idleAfter = Infinity;
+  idleWait;
   #nodes;
   #context;
   #end = new AbortController();
@@ -251,7 +254,7 @@ class Fixture {
     const settings = settingsOf(given);
     this.slots = given.limits?.maxConcurrent ?? 1;
     this.#nodes = new Map(nodes.map((node) => [node.name, node]));
-    const reader = new QueueReader(new Link(temporal, QUEUE, 10_000).query);
+    const reader = new QueueReader(new Link(temporal, QUEUE, 10_000));
     const quiet = { events: { write() {} }, log: { info() {} } };
     this.#context = { queue: QUEUE, settings, temporal, reader, ...quiet, searchable: false };
   }
@@ -331,12 +334,18 @@ class Fixture {
       warnings: [],
       moreWarnings: 0,
     }),
-    decideNext: () => this.#decide(),
+    decideNext: (idle) => (idle ? this.#waitIdle() : this.#decide()),
     syncEntries: (deliveries) => syncEntries(this.#context, deliveries, this.#end.signal),
-    auditEntries: () => this.#over.then(() => []),
     storeHistory: (records) => storeHistory(this.#context, records),
     notify: (notices) => void this.notices.push(...notices),
   };
+
+  #waitIdle() {
+    return withRareHeartbeat(temporal, (signal) => {
+      this.idleWait = signal;
+      return Promise.race([aborted(signal), this.#over]).then(() => ({ selectionRev: -1 }));
+    });
+  }
 
   /** Grants free slots in order, and ends back-offs that are over. The queue asks again whenever it moves on. */
   async #decide() {
@@ -353,8 +362,9 @@ class Fixture {
     if (ready.length > 0) return { selectionRev, starts: ready.map(({ index }) => ({ index, slot })) };
     const [next] = open.filter(({ backOff }) => backOff).sort((a, b) => a.backOff.until - b.backOff.until);
     const signal = AbortSignal.any([own.signal, this.#end.signal]);
-    const wait = next ? Math.max(0, next.backOff.until - Date.now()) : 2 ** 30;
-    return sleep(wait, { selectionRev, backOffsOver: [next?.index] }, { signal }).catch(() => ({
+    const wait = next ? Math.max(0, next.backOff.until - Date.now()) : Math.min(this.idleAfter, 2 ** 30);
+    const conclusion = next ? { backOffsOver: [next.index] } : { idle: true };
+    return sleep(wait, { selectionRev, ...conclusion }, { signal }).catch(() => ({
       selectionRev: -1,
     }));
   }
@@ -445,7 +455,11 @@ before(async () => {
   temporal = new Client({ connection: await Connection.connect({ address }), dataConverter });
   const connection = await NativeConnection.connect({ address });
   stops.push(() => Promise.all([connection.close(), temporal.connection.close()]));
-  const ofQueue = (name) => (argument) => withHeartbeat(async () => fixture.activities[name](argument), 1500);
+  const ofQueue = (name) => (argument) => {
+    const run = async () => fixture.activities[name](argument);
+    // The wait of an idle queue beats by itself.
+    return name === 'decideNext' && argument ? run() : withHeartbeat(run, 1500);
+  };
   const ofEntry = (name) => (call) => withHeartbeat((signal) => fixture.step(name, call, signal), HEARTBEAT);
   const worker = await Worker.create({
     connection,

@@ -10,6 +10,7 @@ import type { Settings } from '../../settings/schema.js';
 import type { Check } from './check.js';
 import { checkMembers } from './members.js';
 import { permissionsFor, type Permission } from './permissions.js';
+import { checkPodLists } from './pod-lists.js';
 
 /** None of these requests changes anything, so each waits for as long as a busy server asks. */
 const patiently = { timeout: 6000, retries: 'patiently' } as const;
@@ -20,13 +21,17 @@ export async function checkClusters(settings: Settings, queue: string): Promise<
   const [own, apart] = [all.filter(({ backend }) => !backend), all.filter(({ backend }) => backend)];
   const { zombiePods } = settings.janitors;
   const checks = await Promise.all([
-    inCluster('kubernetes', undefined, (api) => [
-      checkPermissions(api, own),
-      checkNamespaces(api),
-      checkMembers(api, settings, patiently, queue),
-      ...everyPoolsSettings(settings).map((own) => checkAdmission(api, own, queue)),
-      ...(zombiePods ? [checkMasters(api, zombiePods.namespace)] : []),
-    ]),
+    inCluster('kubernetes', undefined, (api) => {
+      const others = [
+        checkPermissions(api, own),
+        checkNamespaces(api),
+        checkMembers(api, settings, patiently, queue),
+        ...everyPoolsSettings(settings).map((own) => checkAdmission(api, own, queue)),
+        ...(zombiePods ? [checkMasters(api, zombiePods.namespace)] : []),
+      ];
+      // This one measures a time, which the others' requests would add to.
+      return [...others, Promise.all(others).then(() => checkPodLists(api, patiently))];
+    }),
     apart.length > 0
       ? inCluster('janitors.zombiePods.backend', zombiePods?.backend, (api) => [checkPermissions(api, apart)])
       : [],

@@ -101,7 +101,7 @@ export class Monitor {
   });
 
   private async readQueue(): Promise<QueueCache | undefined> {
-    const read = this.context?.reader.read().catch(() => undefined);
+    const read = this.context?.reader.readIfChanged().catch(() => undefined);
     return read && Promise.race([read, sleep(READ_TIMEOUT, undefined, { ref: false })]);
   }
 }

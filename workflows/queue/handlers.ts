@@ -8,7 +8,7 @@ import { publicEntry, publicQueue } from '../../contract/public-state.js';
 import type { QueueInput } from '../../contract/stored-state.js';
 import { takeClaims } from '../../policy/queue/claims.js';
 import { entryStatusSchema } from '../../policy/queue/entry-protocol.js';
-import { takeEntryStatus } from '../../policy/queue/entry-status.js';
+import { findingSchema, takeEntryStatus, takeFinding } from '../../policy/queue/entry-status.js';
 import {
   holdsSlot,
   isOverdue,
@@ -91,6 +91,9 @@ export function setHandlers(
 
   const receive = signalReceiver([
     accept(messages.entryStatusSignal, entryStatusSchema, (status) => takeEntryStatus(queue, status)),
+    accept(messages.auditFindingsSignal, findingSchema.array(), (findings) => {
+      for (const finding of findings) takeFinding(queue, finding);
+    }),
     accept(messages.claimEvictionsSignal, claimsSchema, (claims) => takeClaims(queue, claims)),
     accept(messages.cancelEntriesSignal, schemas.cancelEntriesSchema, (request) =>
       handleCancel(queue, request),

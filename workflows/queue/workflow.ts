@@ -10,10 +10,9 @@ import {
 import * as firstRelease from '../../upgrade/first-release/workflows/queue/workflow.js';
 import { queueMemo, requireKnownVersion, savedInput, type QueueInput } from '../../contract/stored-state.js';
 import { takeDecision } from '../../policy/queue/decision.js';
-import { takeFinding } from '../../policy/queue/entry-status.js';
 import { KEEP_ENDED, QueueState } from '../../policy/queue/queue-state.js';
 import { isFirstRelease, type FirstReleaseInput } from '../../upgrade/version.js';
-import { auditEntries, decideNext, notify, storeHistory } from '../activities.js';
+import { decideNext, IDLE_HEARTBEAT_TIMEOUT, notify, storeHistory } from '../activities.js';
 import { historyIsLong } from '../history.js';
 import { queueDetails } from './details.js';
 import { EntrySync } from './entry-sync.js';
@@ -40,7 +39,6 @@ async function runQueue(input: QueueInput): Promise<void> {
   const work = Promise.race([
     takeDecisions(queue),
     new EntrySync(input.queue, queue).run(),
-    checkOnEntries(queue),
     sendNotices(queue),
     keepHistory(queue),
     dropEndedEntries(queue),
@@ -54,26 +52,25 @@ async function runQueue(input: QueueInput): Promise<void> {
 
 /** Asks a worker what to do next. The activity waits on its watches until there is something. */
 async function takeDecisions(queue: QueueState): Promise<never> {
-  for (;;) {
+  for (let idleRev: number | undefined; ;) {
     const { selectionRev } = queue.meta;
+    const idle = idleRev === selectionRev;
     const summary = 'Wait until a node can start, or something else changes';
+    const options = idle ? ({ summary, heartbeatTimeout: IDLE_HEARTBEAT_TIMEOUT } as const) : { summary };
     const scope = new CancellationScope();
     let decided = false;
     const deciding = scope
-      .run(() => decideNext.executeWithOptions({ summary }, []))
+      .run(() => decideNext.executeWithOptions(options, [idle]))
       .finally(() => (decided = true));
     deciding.catch(() => {});
     await condition(() => decided || queue.meta.selectionRev !== selectionRev);
-    if (decided) takeDecision(queue, await deciding);
-    else scope.cancel();
-  }
-}
-
-async function checkOnEntries(queue: QueueState): Promise<never> {
-  const summary = 'Watch for entries that were terminated or reset';
-  for (;;) {
-    await condition(() => queue.meta.surveyed);
-    for (const finding of await auditEntries.executeWithOptions({ summary }, [])) takeFinding(queue, finding);
+    if (!decided) {
+      scope.cancel();
+      continue;
+    }
+    const decision = await deciding;
+    if (decision.idle) idleRev = decision.selectionRev;
+    else takeDecision(queue, decision);
   }
 }
 

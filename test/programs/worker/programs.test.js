@@ -7,6 +7,8 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
+import { debianMirror } from '../../../dist/sandbox/debian.js';
+import { findEtcd } from '../../../dist/sandbox/programs.js';
 import { until } from '../../../dist/sandbox/until.js';
 import { findProgram } from '../../../dist/worker/programs/find.js';
 import { freePort, isFree } from '../../../dist/worker/programs/free-port.js';
@@ -43,6 +45,9 @@ async function machine(t, files = {}, release = {}) {
   const env = { PATH: `${home}/first:${home}/second`, XDG_CACHE_HOME: home };
   return {
     lines,
+    // No maker publishes for this system, so nothing is downloaded.
+    findEtcd: () =>
+      findEtcd({ env, platform: { os: 'plan9', arch: 'amd64' }, progress: (line) => lines.push(line) }),
     kept: () => readdirSync(join(home, 'rebootq/programs')),
     find: (os = 'linux') =>
       findProgram(program, { env, platform: { os, arch: 'amd64' }, progress: (line) => lines.push(line) }),
@@ -169,5 +174,34 @@ describe('a server process', () => {
     assert.equal(await isFree(port), false);
     owner.kill('SIGKILL');
     await until('its port is free', () => isFree(port), { timeoutMs: 30_000 });
+  });
+});
+
+describe("the sandbox's etcd", () => {
+  const etcdOf = (version) => `#!/bin/sh\necho etcd Version: ${version}\n`;
+
+  test('is the first on PATH that lets the API server answer lists from its cache', async (t) => {
+    const { install, findEtcd, lines } = await machine(t);
+    install('first/etcd', etcdOf('3.5.12'));
+    const current = install('second/etcd', etcdOf('3.5.13'));
+    assert.equal(await findEtcd(), current);
+    assert.deepEqual(lines, []);
+  });
+
+  test('is an older one, with a message, where no current one can be had', async (t) => {
+    const { install, findEtcd, lines } = await machine(t);
+    const old = install('first/etcd', etcdOf('3.4.16'));
+    const { PATH } = process.env;
+    t.after(() => Object.assign(process.env, { PATH }));
+    // This hides apt.
+    process.env.PATH = dirname(old);
+    assert.equal(await findEtcd(), old);
+    assert.match(lines.at(-1), /Debian 13: .*An older etcd will do.*reads every pod/s);
+  });
+
+  test("comes from the machine's own mirror of Debian", () => {
+    const addresses = ['http://mirror.example/debian-security/', 'http://mirror.example/debian/'];
+    assert.equal(debianMirror(addresses.join('\n')), addresses[1]);
+    assert.throws(() => debianMirror('http://mirror.example/ubuntu/\n'), /no mirror of Debian/);
   });
 });

@@ -1,3 +1,5 @@
+import { condition, setHandler } from '@temporalio/workflow';
+import { nodeChangedSignal } from '../../../contract/messages.js';
 import type { Parked } from '../../../policy/park.js';
 import { keepParked, parkNode, readMarks, unparkNode } from '../../activities.js';
 import { historyIsLong } from '../../history.js';
@@ -44,10 +46,7 @@ async function stayParked(entry: EntryRun, parked: Parked): Promise<void> {
   while (!entry.cancel) {
     const { poweredOff } = spec;
     const { late } = await supervise(
-      () =>
-        keepParked.executeWithOptions({ summary: `Keep ${spec.node} cordoned` }, [
-          { ...entry.nextCall(), parked },
-        ]),
+      () => keepAfterEachChange(entry, parked),
       () =>
         entry.cancel !== undefined ||
         spec.poweredOff?.at !== poweredOff?.at ||
@@ -59,6 +58,18 @@ async function stayParked(entry: EntryRun, parked: Parked): Promise<void> {
       entry.report({ pastDue: spec.dueAt });
     }
     if (historyIsLong(MAX_ENTRY_HISTORY)) await continueAsNew(entry);
+  }
+}
+
+/** A park may last for months, so no activity runs between the changes of which the workers tell. */
+async function keepAfterEachChange(entry: EntryRun, parked: Parked): Promise<never> {
+  const summary = `Keep ${entry.spec.node} cordoned`;
+  let changed: boolean;
+  setHandler(nodeChangedSignal, () => void (changed = true));
+  for (;;) {
+    changed = false;
+    entry.waitAlone(await keepParked.executeWithOptions({ summary }, [{ ...entry.nextCall(), parked }]));
+    await condition(() => changed);
   }
 }
 
