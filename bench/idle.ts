@@ -1,92 +1,88 @@
-import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../sandbox/control-plane/sandbox.js';
-import { removeQueue } from '../sandbox/queue-removal.js';
-import { until } from '../sandbox/until.js';
-import { entryWorkflowId, queueWorkflowId } from '../contract/names.js';
+import type { Worker } from '../sandbox/worker.js';
+import { freePort } from '../worker/programs/free-port.js';
 import { printTable, seconds, type Verdict } from './figures.js';
+import { WAITING_STATES, type WaitingState } from './idle-states.js';
+import { MeteredTemporal, type Usage } from './metered-temporal.js';
 import { Rig } from './rig.js';
+import { stillVerdict, untilAtRest, watchFor, type Stillness } from './stillness.js';
 
-/** How long the histories must have been still for a queue to count as having come to rest. */
-const REST = 4000;
+const DAY = 86_400_000;
+const SCRAPE_EVERY = 15_000;
 
-/** What a queue did while nothing happened. */
-export interface Stillness {
-  requests: number;
-  events: number;
-}
+/** `Usage` is for a day at the rate that was seen. */
+type Watched = WaitingState & Stillness & Usage & { cancelMs?: number; takeOverMs?: number };
 
-/** Lets a queue come to rest, then counts its requests and the new events of its and these nodes' workflows. */
-export async function stillness(rig: Rig, nodes: string[], ms: number): Promise<Stillness> {
-  const ids = [queueWorkflowId(rig.queue), ...nodes.map((node) => entryWorkflowId(rig.queue, node))];
-  const events = async (): Promise<number> => {
-    const workflows = await Promise.all(ids.map((id) => rig.temporal.workflow.getHandle(id).describe()));
-    return workflows.reduce((sum, { historyLength }) => sum + historyLength, 0);
-  };
-  const before = await until(
-    'the queue is at rest',
-    async () => {
-      const [count, audit] = [await events(), rig.audit.fromNow()];
-      await sleep(REST);
-      return (await events()) === count && (await audit.count()) === 0 && count;
-    },
-    { timeoutMs: 180_000 },
-  );
-  const audit = rig.audit.fromNow();
-  await sleep(ms);
-  return { requests: await audit.count(), events: (await events()) - before };
-}
-
-export function stillVerdict(measure: string, { requests, events }: Stillness, ms: number): Verdict {
-  const figure = `${requests} requests and ${events} events in ${seconds(ms, 0)}`;
-  return [measure, 'no polling, still histories', figure, requests + events === 0];
-}
-
-/** Each brings a queue of one slot into a state, and returns the nodes that then have entries. */
-const STATES: Record<string, (rig: Rig) => Promise<string[]>> = {
-  Empty: () => Promise.resolve([]),
-  'Every node has a running Job': async (rig) => {
-    await rig.fleet.workloads.job('batch', { on: rig.nodes });
-    await rig.cli('add', '--all');
-    return rig.nodes;
-  },
-  'A drain waits for a budget': async (rig) => {
-    const { workloads, simulator, namespace, witness } = rig.fleet;
-    await workloads.deployment('web', { on: ['w1', 'w1', 'w2'], budget: { maxUnavailable: 1 } });
-    simulator.setPods(namespace, 'web', { startMs: Infinity });
-    await rig.cli('add', '--all');
-    await until('a pod is evicted', () => witness.apps.movesPerPod() > 0);
-    return rig.nodes;
-  },
-  'A node is down': async (rig) => {
-    rig.fleet.machine('w1').set({ dead: true });
-    await rig.cli('add', '--all');
-    await until('the node is rebooted', () => rig.fleet.witness.reboots.length > 0);
-    return rig.nodes;
-  },
-};
-
-/** Watches idle and blocked queues side by side, each with a fleet and a worker of its own. */
+/** Watches waiting queues side by side, each with a fleet, a worker and a namespace of Temporal to itself. */
 export async function idle(sandbox: Sandbox, ms: number): Promise<Verdict[]> {
-  const watch = async ([state, enter]: [string, (rig: Rig) => Promise<string[]>]) => {
-    const rig = await Rig.start(sandbox, `idle-${randomBytes(3).toString('hex')}`, { nodes: 3 });
-    try {
-      await rig.startWorker(1);
-      const still = await stillness(rig, await enter(rig), ms);
-      await rig.verify({ marked: true });
-      return { state, ...still };
-    } finally {
-      await rig.close();
-      await removeQueue(sandbox.description.temporalAddress, rig.queue, rig.nodes);
-    }
-  };
-  const results = await Promise.all(Object.entries(STATES).map(watch));
+  const namespaceOf = (index: number): string => `idle${index}`;
+  const namespaces = WAITING_STATES.map((_, index) => namespaceOf(index));
+  await using temporal = await MeteredTemporal.start(sandbox.description.directory, namespaces);
+  const results = await Promise.all(
+    WAITING_STATES.map((state, index) => watch(sandbox, temporal, namespaceOf(index), state, ms)),
+  );
+
+  const count = (number: number): string => Math.round(number).toLocaleString('en');
+  const time = (took: number | undefined): string => (took === undefined ? '' : seconds(took));
   printTable(`idle: 3 nodes, watched for ${seconds(ms, 0)}`, [
-    ['Queue', 'API requests', 'New history events'],
-    ...results.map(({ state, requests, events }) => [state, requests, events]),
+    ['Queue', 'API requests', 'New events', 'Actions a day', 'All calls a day', 'Cancel', 'Take-over'],
+    ...results.map((it) => [
+      ...[it.name, it.requests, it.events, count(it.actions), count(it.calls)],
+      ...[time(it.cancelMs), time(it.takeOverMs)],
+    ]),
   ]);
-  const most = (field: keyof Stillness): number => Math.max(...results.map((result) => result[field]));
+  const most = (field: keyof Stillness | 'actions' | 'cancelMs' | 'takeOverMs', of = results): number =>
+    Math.max(...of.map((result) => result[field] ?? 0));
+  const actions = most(
+    'actions',
+    results.filter(({ inProgress }) => !inProgress),
+  );
   return [
     stillVerdict('An idle or blocked queue', { requests: most('requests'), events: most('events') }, ms),
+    ['Billed actions of an idle queue, a day', 'at most 5,000', count(actions), actions <= 5000],
+    ['A cancel after a long wait', '3 s', seconds(most('cancelMs')), most('cancelMs') <= 3000],
+    [
+      "A killed worker's wait, until another has it",
+      '60 s',
+      seconds(most('takeOverMs')),
+      most('takeOverMs') <= 60_000,
+    ],
   ];
+}
+
+async function watch(
+  sandbox: Sandbox,
+  temporal: MeteredTemporal,
+  namespace: string,
+  state: WaitingState,
+  ms: number,
+): Promise<Watched> {
+  const rig = await Rig.start(sandbox, 'idle', { nodes: 3 }, undefined, {
+    address: temporal.address,
+    namespace,
+  });
+  const metrics = `127.0.0.1:${await freePort()}`;
+  const startWorker = (): Promise<Worker> => rig.startWorker(1, {}, ['--metrics-address', metrics]);
+  try {
+    const worker = await startWorker();
+    // As Prometheus would. A scrape fails while the worker is being replaced.
+    const scrape = (): void =>
+      void fetch(`http://${metrics}/metrics`).then(
+        (it) => it.text(),
+        () => {},
+      );
+    using _scrapes = setInterval(scrape, SCRAPE_EVERY);
+    const entries = await state.enter(rig);
+    await untilAtRest(rig, entries);
+    const before = await temporal.usageOf(namespace);
+    const still = await watchFor(rig, entries, ms);
+    const after = await temporal.usageOf(namespace);
+    const daily = (field: keyof Usage): number => ((after[field] - before[field]) * DAY) / ms;
+    await rig.verify({ marked: true });
+    const cancelMs = await state.timeCancel?.(rig);
+    const takeOverMs = await state.timeTakeOver?.(rig, worker, startWorker);
+    return { ...state, ...still, actions: daily('actions'), calls: daily('calls'), cancelMs, takeOverMs };
+  } finally {
+    await rig.close();
+  }
 }

@@ -30,14 +30,21 @@ export class Rig {
     queue: string,
     options: FleetOptions,
     url = sandbox.description.apiUrl,
+    { address, namespace } = { address: sandbox.description.temporalAddress, namespace: 'default' },
   ): Promise<Rig> {
     const [fleet, user, temporal] = await Promise.all([
       Fleet.start(sandbox, options),
       sandbox.cluster.newUser(),
-      clientOf(sandbox.description.temporalAddress),
+      clientOf(address, namespace),
     ]);
     const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), { ...user.credentials, url });
-    const env = { ...sandbox.environment(), KUBECONFIG, REBOOTQ_QUEUE: queue };
+    const env = {
+      ...sandbox.environment(),
+      KUBECONFIG,
+      TEMPORAL_ADDRESS: address,
+      TEMPORAL_NAMESPACE: namespace,
+      REBOOTQ_QUEUE: queue,
+    };
     return new Rig(fleet, queue, env, user.audit, temporal);
   }
 
@@ -46,7 +53,7 @@ export class Rig {
   }
 
   /** Every setting is at its default, but for the nodes, the command, the slots and what `drain` has. */
-  async startWorker(slots: number | string, drain: object = {}): Promise<Worker> {
+  async startWorker(slots: number | string, drain: object = {}, args: string[] = []): Promise<Worker> {
     const { directory, nodeSelector, simulator } = this.fleet;
     const file = join(directory, 'settings.json');
     const limits = { maxConcurrent: slots };
@@ -54,7 +61,7 @@ export class Rig {
       file,
       JSON.stringify({ nodeSelector, reboot: { command: simulator.rebootCommand }, limits, drain }),
     );
-    this.worker = new Worker(file, { env: this.env });
+    this.worker = new Worker(file, { env: this.env, args });
     return this.worker.ready();
   }
 

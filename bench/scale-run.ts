@@ -7,7 +7,7 @@ import { until } from '../sandbox/until.js';
 import { entriesQuery } from '../contract/names.js';
 import type { Plan } from '../contract/plan.js';
 import { seconds } from './figures.js';
-import { stillness, type Stillness } from './idle.js';
+import { stillness, type Stillness } from './stillness.js';
 import { costPerNode, keepDown, type NodeCost } from './node-cost.js';
 import { peakRss } from './processes.js';
 import { Rig } from './rig.js';

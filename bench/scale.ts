@@ -1,5 +1,5 @@
 import { printTable, seconds, type Verdict } from './figures.js';
-import { stillVerdict } from './idle.js';
+import { stillVerdict } from './stillness.js';
 import type { NodeCost } from './node-cost.js';
 import { BLOCKED_MS, PODS_PER_NODE, scaleRun, SLOTS, type ScaleRun } from './scale-run.js';
 
