@@ -60,11 +60,11 @@ export const WAITING_STATES: WaitingState[] = [
     timeTakeOver,
   },
   {
-    name: 'Two nodes are parked',
+    name: 'A node is parked',
     async enter(rig) {
-      const nodes = rig.nodes.slice(0, 2);
-      await rig.cli('park', ...nodes, '--wait');
-      return nodes.map((node) => entryName({ node, action: 'park' }));
+      const [node = ''] = rig.nodes;
+      await rig.cli('park', node, '--wait');
+      return [entryName({ node, action: 'park' })];
     },
     timeCancel(rig) {
       const [node = ''] = rig.nodes;

@@ -57,7 +57,7 @@ async function watch(
   state: WaitingState,
   ms: number,
 ): Promise<Watched> {
-  const rig = await Rig.start(sandbox, 'idle', { nodes: 3 }, undefined, {
+  const rig = await Rig.start(sandbox, namespace, { nodes: 3 }, undefined, {
     address: temporal.address,
     namespace,
   });
