@@ -12,7 +12,7 @@ const SELECT_MS = 250;
 /** An activity's heartbeat times out after 5 s. */
 const STRETCH_MS = 1000;
 /** Of the command's 10 s, the rest is for its start, Temporal, and the reads of Deployments and claims. */
-const PLAN_MS = 6000;
+const PLAN_MS = 5000;
 const ROUNDS = 5;
 /** Pods that are replaced between two selections. */
 const CHURN = 500;

@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.js';
-import { isFinished, type Pod } from '../cluster/pod.js';
+import { isFinished, isServing, type Pod } from '../cluster/pod.js';
 
 /**
  * The pods that an app can count on: not finished, not terminating, and not about to leave in a surge. `fresher` are
@@ -9,6 +9,13 @@ export function replicasOf(app: string, cluster: Cluster, fresher: readonly Pod[
   const pods = [...cluster.podsOf(app), ...fresher.filter((pod) => pod.app === app)];
   const latest = fresher.length > 0 ? [...new Map(pods.map((pod) => [pod.uid, pod])).values()] : pods;
   return latest.filter((pod) => !isFinished(pod) && !pod.terminatingSince && !pod.surge);
+}
+
+/** `add` and `plan` ask for each pod of an app that may have thousands, so it stops at the second. */
+export function hasTwoServing(app: string, cluster: Cluster, fresher?: readonly Pod[]): boolean {
+  let serving = 0;
+  const pods = fresher ? replicasOf(app, cluster, fresher) : cluster.podsOf(app);
+  return pods.some((pod) => isServing(pod) && !pod.surge && ++serving === 2);
 }
 
 export const newestOf = (pods: readonly Pod[]): number =>

@@ -10,7 +10,7 @@ import { treatmentOf } from '../drain/treatment.js';
 import { TEMPLATE_HASH } from '../marks/surge-mark.js';
 import { settingsOn } from '../pools.js';
 import { placeFinder } from '../room/place-for.js';
-import { replicasOf } from './replicas.js';
+import { hasTwoServing } from './replicas.js';
 
 /** Whether `drain.surge` is on for the pod. */
 export function isSurgeOn(pod: Pod, view: ClusterView): boolean {
@@ -45,7 +45,7 @@ export function needsSurge(
   const { cluster } = view;
   if (!pod.app || !isServing(pod) || treatmentOf(pod, settingsOn(pod.node, view)) !== 'evict') return false;
   const closed = closedBudgetOf(pod, view);
-  if (!closed) return replicasOf(pod.app, cluster, fresher).filter(isServing).length <= 1;
+  if (!closed) return !hasTwoServing(pod.app, cluster, fresher);
   if (closed.syncError || closed.expected === 0 || closed.healthy !== closed.desired) return false;
   const unhealthy = source.unhealthyUnder(closed);
   if (closed.healthy < closed.expected && unhealthy.length === 0) return false;
