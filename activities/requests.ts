@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ApplicationFailure } from '@temporalio/common';
 import { FAILURES } from '../contract/names.js';
 import type { Plan, PlanRequest } from '../contract/plan.js';
@@ -25,6 +25,19 @@ import { readSnapshot } from './queue/decide.js';
 const MAX_WARNINGS = 40;
 /** Someone is waiting, so pods whose volumes take longer than this to read are reported as having unknown room. */
 const PATIENCE = 3000;
+
+/** A turn of a busy worker's event loop takes milliseconds, so thousands of short steps must not each wait for one. */
+const SLICE = 50;
+
+/** Makes the function by which long work lets other work run now and then. */
+function breather(signal: AbortSignal): () => Promise<void> {
+  let until = monotonic() + SLICE;
+  return async () => {
+    if (monotonic() < until) return;
+    await nextTurn(undefined, { signal });
+    until = monotonic() + SLICE;
+  };
+}
 
 export interface Resolution {
   nodes: Resolved[];
@@ -87,12 +100,13 @@ export async function resolveNodes(
   const meta = operated ? (await context.reader.read()).meta : undefined;
   const warningsOf = warner(view, meta);
   const warnings: Warning[] = [];
+  const breathe = breather(signal);
   // Room is costly in a large cluster, and an `add` must not fail for the sake of a warning that `plan` also gives.
   const deadline = monotonic() + PATIENCE;
   // A park or a repair of a node that is down waits for none of what the warnings speak of.
   for (const node of nodes.filter((each) => request.action === 'reboot' || !isDown(each))) {
     warnings.push(...warningsOf(node, { withRoom: monotonic() < deadline, asked: request }));
-    await breathe(undefined, { signal });
+    await breathe();
   }
   warnings.sort(gravestFirst);
   return {
@@ -141,9 +155,10 @@ export async function plan(context: WorkerContext, request: PlanRequest, signal:
       : entry,
   );
   const entries = [...amended, ...added].sort(inOrder);
+  const breathe = breather(signal);
   const rounds = forecast(await viewFor(context, entries, signal), meta, entries, watched);
   for (let round = rounds.next(); ; round = rounds.next()) {
     if (round.done) return round.value;
-    await breathe(undefined, { signal });
+    await breathe();
   }
 }

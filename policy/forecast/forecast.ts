@@ -12,7 +12,6 @@ import {
   type Entry,
 } from '../queue/entry.js';
 import { queueBlockers, type QueueMeta, type Sample } from '../queue/queue-meta.js';
-import { RoomSurvey } from '../room/survey.js';
 import { calendarOf, sharedCalendar } from '../selection/calendars.js';
 import { warner, type Warning } from '../warnings.js';
 import { forecastApps, type Drained, type ForecastApp } from './apps.js';
@@ -108,7 +107,7 @@ export function* forecast(
   const play = new Play(calm, meta, needed, watched, durationsOn);
   while (play.step()) yield;
 
-  const room = new RoomSurvey(calm, entries);
+  const { room } = play;
   const warningsOf = warner(view, meta, room);
   const rows: ForecastNode[] = [];
   const drained: Drained[] = [];

@@ -1,4 +1,4 @@
-import { notSurged } from '../apps/surge.js';
+import { notSurged, surgeJudge } from '../apps/surge.js';
 import { condense } from '../blocker.js';
 import { awaitsOperator, budgetBlocker, closedBudgets, needsEveryPod, needsOf } from '../drain/budgets.js';
 import { isCordonedByOthers } from '../drain/cordoned-by-others.js';
@@ -9,10 +9,11 @@ import { isStuck } from '../queue/queue-meta.js';
 import { about, type Finding, type WarningCheck } from './warning.js';
 
 /** What will not pass by itself, and the budgets that only their operators can open. */
-export const neverDrains: WarningCheck =
-  (view, meta) =>
-  ({ node, pods, settings, asked }) => {
-    const closed = closedBudgets(needsOf(notSurged(pods, view), view)).filter(needsEveryPod);
+export const neverDrains: WarningCheck = (view, meta) => {
+  const whyNoSurge = surgeJudge(view);
+  return ({ node, pods, settings, asked }) => {
+    const held = pods.filter((pod) => view.cluster.budgetsOf(pod).some(needsEveryPod));
+    const closed = closedBudgets(needsOf(notSurged(held, view, whyNoSurge), view)).filter(needsEveryPod);
     const disjoint =
       !asked.urgent && disjointWindows(holdersOf(node, pods, view.cluster), { settings, now: view.now });
     const never = [
@@ -44,6 +45,7 @@ export const neverDrains: WarningCheck =
       ),
     ];
   };
+};
 
 export const cordonedByOthers: WarningCheck =
   ({ queue, settings }) =>
