@@ -1,3 +1,4 @@
+import type { AuditedRequest } from '../sandbox/control-plane/audit-log.js';
 import { until } from '../sandbox/until.js';
 import { median } from '../values/median.js';
 import { childrenCpu } from './processes.js';
@@ -9,37 +10,57 @@ export interface NodeCost {
   workerCpuMs: number;
   temporalCpuMs: number;
   kubernetesCpuMs: number;
+  controllersCpuMs: number;
+  simulatorCpuMs: number;
+  evictions: number;
+  surges: number;
   requests: number;
   /** Those of the requests that list a node's pods, and how long one such list takes alone. */
   podLists: number;
   podListMs: number;
 }
 
-/** Has the machines stay down after their reboot, as real ones do for minutes. */
-export function keepDown({ fleet }: Rig, nodes: string[]): void {
-  for (const node of nodes) fleet.machine(node).next({ dead: true });
-}
+/** Linux cuts a program's name to 15 characters. */
+const CONTROLLERS = ['kube-controller', 'kube-scheduler'];
 
-/** Averages over `sample` nodes: from every slot held by a node that is down, until that is so again. */
+/**
+ * Averages over `sample` nodes: from every slot held by a node that is down, until that is so again. The fleet's
+ * machines must stay down after a reboot, as this brings them back.
+ */
 export async function costPerNode(rig: Rig, worker: number | undefined, sample: number): Promise<NodeCost> {
-  const { fleet, nodes } = rig;
+  const { fleet } = rig;
   const { reboots, out } = fleet.witness;
-  const end = reboots.length + sample;
-  keepDown(rig, nodes.slice(end - out.length, end));
+  const [first, end] = [reboots.length - out.length, reboots.length + sample];
+  const patience = { timeoutMs: 600_000, intervalMs: 10 };
   const podListMs = await timePodList(rig);
 
   const [audit, before, began] = [rig.audit.fromNow(), childrenCpu(), Date.now()];
-  await Promise.all(out.map((node) => fleet.machine(node).revive()));
-  await until('the sample is rebooted', () => reboots.length >= end, { timeoutMs: 600_000, intervalMs: 10 });
+  const ownBefore = process.cpuUsage();
+  for (let next = first; next < first + sample; next++) {
+    const machine = fleet.machine(await until('another node is rebooted', () => reboots[next], patience));
+    await until(`${machine.name} is down`, () => machine.state === 'down', patience);
+    await machine.revive();
+  }
+  await until('the sample is rebooted', () => reboots.length >= end, patience);
+  const own = process.cpuUsage(ownBefore);
   const [ms, after, requests] = [Date.now() - began, childrenCpu(), await audit.read()];
-  const cpu = (name: string): number => ((after.get(name) ?? NaN) - (before.get(name) ?? NaN)) / sample;
+  const cpu = (...names: string[]): number =>
+    names.reduce((sum, name) => sum + (after.get(name) ?? NaN) - (before.get(name) ?? NaN), 0) / sample;
+  const made = (verb: string, resource: string): AuditedRequest[] =>
+    requests.filter((request) => request.verb === verb && request.resource === resource);
+  const podsIn = (some: AuditedRequest[]): number =>
+    new Set(some.filter(({ write, code }) => write && code < 300).map(({ name }) => name)).size / sample;
   return {
     ms: ms / sample,
     workerCpuMs: cpu(String(worker)),
     temporalCpuMs: cpu('temporal'),
-    kubernetesCpuMs: cpu('kube-apiserver') + cpu('etcd'),
+    kubernetesCpuMs: cpu('kube-apiserver', 'etcd'),
+    controllersCpuMs: cpu(...CONTROLLERS),
+    simulatorCpuMs: (own.user + own.system) / 1000 / sample,
+    evictions: podsIn(made('create', 'pods/eviction')),
+    surges: podsIn(made('patch', 'pods')),
     requests: requests.length / sample,
-    podLists: requests.filter(({ verb, resource }) => verb === 'list' && resource === 'pods').length / sample,
+    podLists: made('list', 'pods').length / sample,
     podListMs,
   };
 }

@@ -11,6 +11,9 @@ import { until } from '../sandbox/until.js';
 import type { Rules } from '../sandbox/witness/rules.js';
 import { Worker } from '../sandbox/worker.js';
 
+/** As long as the worker itself waits for its first read of a cluster. */
+const FIRST_READ_MS = 600_000;
+
 /** A fleet, and the built worker and CLI on it as an operator runs them. */
 export class Rig {
   private worker: Worker | undefined;
@@ -24,19 +27,13 @@ export class Rig {
     readonly temporal: Client,
   ) {}
 
-  /** `url` is where its programs find the API server, if not directly. */
-  static async start(
-    sandbox: Sandbox,
-    queue: string,
-    options: FleetOptions,
-    url = sandbox.description.apiUrl,
-  ): Promise<Rig> {
+  static async start(sandbox: Sandbox, queue: string, options: FleetOptions): Promise<Rig> {
     const [fleet, user, temporal] = await Promise.all([
       Fleet.start(sandbox, options),
       sandbox.cluster.newUser(),
       clientOf(sandbox.description.temporalAddress),
     ]);
-    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), { ...user.credentials, url });
+    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), user.credentials);
     const env = { ...sandbox.environment(), KUBECONFIG, REBOOTQ_QUEUE: queue };
     return new Rig(fleet, queue, env, user.audit, temporal);
   }
@@ -55,7 +52,7 @@ export class Rig {
       JSON.stringify({ nodeSelector, reboot: { command: simulator.rebootCommand }, limits, drain }),
     );
     this.worker = new Worker(file, { env: this.env });
-    return this.worker.ready();
+    return this.worker.ready(FIRST_READ_MS);
   }
 
   /** Runs the CLI with `-o json`, and times it from the start of its process. */

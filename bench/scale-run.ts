@@ -1,29 +1,34 @@
-import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../values/errors.js';
-import { fillWithPods } from '../sandbox/bulk.js';
 import { Sandbox } from '../sandbox/control-plane/sandbox.js';
-import { removeQueue } from '../sandbox/queue-removal.js';
+import { fleetLabels } from '../sandbox/fleet.js';
+import { churn } from '../sandbox/large/churn.js';
+import { LargeCluster } from '../sandbox/large/large-cluster.js';
 import { until } from '../sandbox/until.js';
 import { entriesQuery } from '../contract/names.js';
 import type { Plan } from '../contract/plan.js';
 import { seconds } from './figures.js';
 import { stillness, type Stillness } from './idle.js';
-import { costPerNode, keepDown, type NodeCost } from './node-cost.js';
-import { peakRss } from './processes.js';
+import { costPerNode, type NodeCost } from './node-cost.js';
+import { childrenCpu, peakRss } from './processes.js';
 import { Rig } from './rig.js';
-import { nodesOf } from './shapes.js';
-import { WatchCacheProxy } from './watch-cache-proxy.js';
 
-export const PODS_PER_NODE = 10;
 export const SLOTS = 4;
 export const BLOCKED_MS = 15_000;
 /** The most nodes over which the cost of one is averaged. */
-const SAMPLES = { live: 12, cached: 48 };
+const SAMPLE = 20;
+const NAME = 'scale';
 const PATIENCE = { timeoutMs: 1_200_000, intervalMs: 1000 };
+
+/** The points of a run at which the worker's peak memory is read, in order. */
+export const STAGES = ['its start', 'every workflow has started', 'plan', 'the reboots', 'a relist'] as const;
+type Stage = (typeof STAGES)[number];
 
 /** The figures of one size of cluster. Times are in milliseconds. */
 export interface ScaleRun {
   nodes: number;
+  apps: number;
+  budgets: number;
   workerReady: number;
   add: number;
   /** From the start of `add`, like `allStarted`. */
@@ -34,30 +39,36 @@ export interface ScaleRun {
   list: number;
   plan: number;
   blocked: Stillness;
-  /** With lists of a node's pods as this control plane serves them, and from its watch cache. */
-  live: NodeCost;
-  cached: NodeCost;
-  peakRssMb: number;
+  cost: NodeCost;
+  peakRssMb: Map<Stage, number>;
 }
 
-/** Fills a control plane, queues every node, and reboots a sample of them. */
+/** Starts a control plane with a cluster of its own, queues every node, and reboots a sample of them. */
 export async function scaleRun(nodes: number): Promise<ScaleRun> {
-  const shared = Boolean(process.env.REBOOTQ_SANDBOX);
-  await using sandbox = await Sandbox.open({ controllers: false, ui: false });
-  using proxy = new WatchCacheProxy(sandbox);
-  const queue = `scale-${randomBytes(3).toString('hex')}`;
-  const rig = await Rig.start(sandbox, queue, { nodes: nodesOf({ nodes }) }, await proxy.listen());
+  const began = Date.now();
+  const cluster = new LargeCluster(nodes, fleetLabels(NAME));
+  await using sandbox = await Sandbox.start({ ui: false, preload: cluster.objects() });
+  const rig = await Rig.start(sandbox, NAME, { id: NAME, prefix: '', machines: { dead: true } });
   try {
-    await fillWithPods(rig.fleet, PODS_PER_NODE, { owned: !shared });
-    return await measure(rig, proxy);
+    cluster.handTo(rig.fleet);
+    await until('the controllers have read the cluster', areServersIdle, PATIENCE);
+    console.error(`scale, ${nodes} nodes: the cluster's start took ${seconds(Date.now() - began)}`);
+    return await measure(sandbox, rig, cluster);
   } finally {
-    await rig.close({ remove: shared });
-    if (shared) await removeQueue(sandbox.description.temporalAddress, queue, rig.nodes);
+    await rig.close({ remove: false });
   }
 }
 
-async function measure(rig: Rig, proxy: WatchCacheProxy): Promise<ScaleRun> {
+/** Whether they have used less than a tenth of a core each for a few seconds. */
+async function areServersIdle(): Promise<boolean> {
+  const before = childrenCpu();
+  await sleep(3000);
+  return [...childrenCpu()].every(([name, ms]) => ms - (before.get(name) ?? 0) < 300);
+}
+
+async function measure(sandbox: Sandbox, rig: Rig, cluster: LargeCluster): Promise<ScaleRun> {
   const { fleet, nodes, temporal } = rig;
+  const { witness } = fleet;
   const noted = (what: string, ms: number): number => {
     console.error(`scale, ${nodes.length} nodes: ${what} took ${seconds(ms, 2)}`);
     return ms;
@@ -79,13 +90,21 @@ async function measure(rig: Rig, proxy: WatchCacheProxy): Promise<ScaleRun> {
   const slowestList = async (): Promise<number> =>
     Math.max(await timeList(), await timeList(), await timeList());
 
-  keepDown(rig, nodes.slice(0, SLOTS));
+  using churning = churn(fleet, cluster);
   const launched = Date.now();
-  const { pid } = await rig.startWorker(SLOTS);
+  const { pid } = await rig.startWorker(SLOTS, { surge: true });
   const began = Date.now();
+  const peakRssMb = new Map<Stage, number>();
+  const notePeak = (stage: Stage): void => {
+    peakRssMb.set(stage, peakRss(pid));
+    console.error(
+      `scale, ${nodes.length} nodes: the worker's peak is ${Math.round(peakRss(pid))} MB after ${stage}`,
+    );
+  };
   const workerReady = noted("the worker's start", began - launched);
+  notePeak('its start');
   const add = noted('add --all', (await rig.cli('add', '--all')).ms);
-  const { at } = await until('a node is cordoned', () => fleet.witness.timeline[0], PATIENCE);
+  const { at } = await until('a node is cordoned', () => witness.timeline[0], PATIENCE);
   const firstCordon = noted('the first cordon', at - began);
   const listWhileStarting = await slowestList();
   const query = `${entriesQuery(rig.queue)} AND ExecutionStatus = 'Running'`;
@@ -95,27 +114,50 @@ async function measure(rig: Rig, proxy: WatchCacheProxy): Promise<ScaleRun> {
     PATIENCE,
   );
   const allStarted = noted('starting every workflow', Date.now() - began);
-  await until('the first nodes are down', () => fleet.witness.reboots.length === SLOTS, PATIENCE);
-  const blocked = await stillness(rig, nodes.slice(0, 2 * SLOTS), BLOCKED_MS);
+  await until('the first nodes are down', () => witness.reboots.length === SLOTS, PATIENCE);
+  const blocked = await stillness(rig, [...witness.out, ...nodes.slice(-SLOTS)], BLOCKED_MS);
+  notePeak('every workflow has started');
   const list = await slowestList();
   const plan = await timeCli('plan', (forecast: Plan) => forecast.nodes);
+  notePeak('plan');
 
-  const sampled = async (kind: keyof typeof SAMPLES): Promise<NodeCost> => {
-    const cost = await costPerNode(rig, pid, Math.min(SAMPLES[kind], (nodes.length - SLOTS) >> 1));
-    noted(`a node, with ${kind} lists,`, cost.ms);
-    return cost;
+  const cost = await costPerNode(rig, pid, Math.min(SAMPLE, (nodes.length - SLOTS) >> 1));
+  noted('a node', cost.ms);
+  notePeak('the reboots');
+  churning[Symbol.dispose]();
+  await judge(rig, cost);
+  noted('a restart of the API server, and the relist,', await relist(sandbox, rig));
+  notePeak('a relist');
+  const { apps } = cluster;
+  const sizes = {
+    nodes: nodes.length,
+    apps: apps.length,
+    budgets: apps.filter((app) => app.maxUnavailable).length,
   };
-  const live = await sampled('live');
-  useWatchCache(rig, proxy);
-  const cached = await sampled('cached');
-  await rig.verify({ maxConcurrent: SLOTS, marked: true });
   const times = { workerReady, add, firstCordon, listWhileStarting, allStarted, list, plan };
-  return { nodes: nodes.length, ...times, blocked, live, cached, peakRssMb: peakRss(pid) };
+  return { ...sizes, ...times, blocked, cost, peakRssMb };
 }
 
-/** The witness too lists a node's pods, and the reboot command waits for that. */
-function useWatchCache({ fleet: { api } }: Rig, proxy: WatchCacheProxy): void {
-  proxy.cached = true;
-  const list = api.list.bind(api);
-  api.list = (path, query) => list(path, { ...query, resourceVersion: '0' });
+/** The figures count only if the drains were real ones, which kept every app up. */
+async function judge(rig: Rig, { evictions, surges }: NodeCost): Promise<void> {
+  await rig.verify({ maxConcurrent: SLOTS, marked: true, surging: [] });
+  const down = [...rig.fleet.witness.apps.down().keys()];
+  if (down.length > 0) throw new Error(`The witness saw apps go down: ${down.join(', ')}`);
+  if (evictions === 0 || surges === 0) throw new Error('The sampled nodes had no eviction, or no surge.');
+}
+
+/** An API server that has restarted refuses to go on with a watch, so the worker lists all beside what it holds. */
+async function relist(sandbox: Sandbox, { fleet, audit }: Rig): Promise<number> {
+  // These would list every pod too, and nothing needs them any more.
+  for (const informer of [fleet.nodes, fleet.pods]) informer.stop();
+  await sandbox.killControllers();
+  const [began, requests] = [Date.now(), audit.fromNow()];
+  await sandbox.restartApiServer();
+  const hasRelisted = async (): Promise<boolean> => {
+    const ofPods = await requests.read({ resource: 'pods', code: 200 });
+    const last = ofPods.findLastIndex(({ verb, uri }) => verb === 'list' && uri.includes('continue='));
+    return last >= 0 && ofPods.slice(last).some(({ verb }) => verb === 'watch');
+  };
+  await until('the worker has listed the pods again', hasRelisted, PATIENCE);
+  return Date.now() - began;
 }

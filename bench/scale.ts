@@ -1,9 +1,17 @@
+import { PODS_PER_NODE } from '../sandbox/large/layout.js';
 import { printTable, seconds, type Verdict } from './figures.js';
 import { stillVerdict } from './idle.js';
 import type { NodeCost } from './node-cost.js';
-import { BLOCKED_MS, PODS_PER_NODE, scaleRun, SLOTS, type ScaleRun } from './scale-run.js';
+import { BLOCKED_MS, scaleRun, SLOTS, STAGES, type ScaleRun } from './scale-run.js';
+
+const MOST_MB = 700;
+/** In a smaller cluster the pods of four nodes might not fit on the others. */
+const LEAST_NODES = 30;
+
+const megabytes = (size = NaN): string => `${Math.round(size)} MB`;
 
 const ROWS: Record<string, (run: ScaleRun) => string> = {
+  'Apps, and budgets': (run) => `${run.apps}, ${run.budgets}`,
   'Worker ready': (run) => seconds(run.workerReady),
   'add --all': (run) => seconds(run.add),
   'First cordon': (run) => seconds(run.firstCordon),
@@ -11,7 +19,12 @@ const ROWS: Record<string, (run: ScaleRun) => string> = {
   'Every workflow started': (run) => seconds(run.allStarted),
   list: (run) => seconds(run.list),
   plan: (run) => seconds(run.plan),
-  "Worker's peak memory": (run) => `${Math.round(run.peakRssMb)} MB`,
+  ...Object.fromEntries(
+    STAGES.map((stage) => [
+      `Worker's peak memory after ${stage}`,
+      (run: ScaleRun) => megabytes(run.peakRssMb.get(stage)),
+    ]),
+  ),
   [`Blocked for ${seconds(BLOCKED_MS, 0)}`]: ({ blocked }) =>
     `${blocked.requests} requests, ${blocked.events} events`,
 };
@@ -21,12 +34,14 @@ const COSTS: Record<keyof NodeCost, string> = {
   workerCpuMs: "Worker's CPU, ms",
   temporalCpuMs: "Temporal's CPU, ms",
   kubernetesCpuMs: "API server's and etcd's CPU, ms",
+  controllersCpuMs: "Controller manager's and scheduler's CPU, ms",
+  simulatorCpuMs: "Simulator's and witness's CPU, ms",
+  evictions: 'Pods evicted',
+  surges: 'Surges',
   requests: 'API requests',
   podLists: "Of those, lists of the node's pods",
   podListMs: 'One such list alone, ms',
 };
-
-const LISTS = { live: 'pod lists as served here', cached: 'pod lists from the watch cache' };
 
 function within(measure: string, ms: number, most: number): Verdict {
   return [measure, seconds(most, 0), seconds(ms), ms <= most];
@@ -34,34 +49,38 @@ function within(measure: string, ms: number, most: number): Verdict {
 
 /** Measures a cluster of `nodes`, and one a tenth of its size. */
 export async function scale(nodes: number): Promise<Verdict[]> {
-  const small = await scaleRun(Math.max(Math.round(nodes / 10), 3 * SLOTS));
-  const large = await scaleRun(Math.max(nodes, 3 * SLOTS));
+  const small = await scaleRun(Math.max(Math.round(nodes / 10), LEAST_NODES));
+  const large = await scaleRun(Math.max(nodes, LEAST_NODES));
   const sizes = [`${small.nodes} nodes`, `${large.nodes} nodes`];
-  printTable(`scale: ${PODS_PER_NODE} pods on each node, 101 budgets, ${SLOTS} slots`, [
-    ['Measure', ...sizes],
-    ...Object.entries(ROWS).map(([name, show]) => [name, show(small), show(large)]),
+  printTable(
+    `scale: ${PODS_PER_NODE} pods of 10 kB on each node, ${SLOTS} slots, with room, default budgets and surge. ` +
+      'Every figure is from the real control plane.',
+    [['Measure', ...sizes], ...Object.entries(ROWS).map(([name, show]) => [name, show(small), show(large)])],
+  );
+  const growth = (field: keyof NodeCost): number => large.cost[field] / small.cost[field];
+  printTable('Cost per node', [
+    ['Measure', ...sizes, 'Growth'],
+    ...(Object.keys(COSTS) as (keyof NodeCost)[]).map((field) => [
+      COSTS[field],
+      ...[small, large].map((run) => run.cost[field].toFixed(1)),
+      `${growth(field).toFixed(2)}×`,
+    ]),
   ]);
-  const costs = (['live', 'cached'] as const).map((lists): Verdict => {
-    const growth = (field: keyof NodeCost): number => large[lists][field] / small[lists][field];
-    printTable(`Cost per node, with ${LISTS[lists]}`, [
-      ['Measure', ...sizes, 'Growth'],
-      ...(Object.keys(COSTS) as (keyof NodeCost)[]).map((field) => [
-        COSTS[field],
-        ...[small, large].map((run) => run[lists][field].toFixed(1)),
-        `${growth(field).toFixed(2)}×`,
-      ]),
-    ]);
-    const measure = `Time per node, ${small.nodes} to ${large.nodes}, ${LISTS[lists]}`;
-    return [measure, 'within 2×', `${growth('ms').toFixed(2)}×`, growth('ms') <= 2];
-  });
-  const { add, firstCordon, peakRssMb: memory } = large;
+  const { add, firstCordon } = large;
+  const memory = Math.max(...large.peakRssMb.values());
   const pods = large.nodes * PODS_PER_NODE;
   return [
     within(`add --all of ${large.nodes} nodes, and the first cordon`, Math.max(add, firstCordon), 15_000),
     within(`list of ${large.nodes} entries`, large.list, 2000),
     within('The same while workflows start', large.listWhileStarting, 10_000),
-    [`Worker's memory with ${pods} pods`, '1000 MB', `${Math.round(memory)} MB`, memory <= 1000],
+    within(`plan of ${large.nodes} entries`, large.plan, 10_000),
+    [`Worker's peak memory with ${pods} pods`, megabytes(MOST_MB), megabytes(memory), memory <= MOST_MB],
     stillVerdict(`A blocked queue of ${large.nodes} entries`, large.blocked, BLOCKED_MS),
-    ...costs,
+    [
+      `Time per node, from ${small.nodes} nodes to ${large.nodes}`,
+      'within 2×',
+      `${growth('ms').toFixed(2)}×`,
+      growth('ms') <= 2,
+    ],
   ];
 }

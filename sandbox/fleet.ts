@@ -38,6 +38,9 @@ export interface FleetOptions extends Timings {
 const OWNER_LABEL = 'sandbox/fleet';
 const MEMBER_LABEL = 'sandbox/member';
 
+/** The labels of every node of the fleet with this ID. */
+export const fleetLabels = (id: string): Labels => ({ [OWNER_LABEL]: id, [MEMBER_LABEL]: id });
+
 /** Simulated nodes with their namespaces, workloads and witness. Many fleets can share one control plane. */
 export class Fleet {
   readonly id: string;
@@ -110,13 +113,22 @@ export class Fleet {
     const host = this.#addresses++;
     const address = `127.${this.#subnet}.${Math.floor(host / 250) % 256}.${(host % 250) + 1}`;
     const labels = {
-      ...this.nodeLabels,
-      [MEMBER_LABEL]: this.id,
+      ...fleetLabels(this.id),
       ...(controlPlane && { 'node-role.kubernetes.io/control-plane': '' }),
       ...(zone && { 'topology.kubernetes.io/zone': zone }),
       ...spec.labels,
     };
     return this.simulator.add({ ...spec, name: this.nodeName(name), address, labels }, machine);
+  }
+
+  /** Gives a machine to a node that was there before the fleet, and that has the fleet's labels. */
+  adoptNode(node: Node): void {
+    this.simulator.adopt(node);
+    this.nodes.assume(node);
+  }
+
+  adoptNamespace(name: string): void {
+    this.#namespaces.set(name, { 'kubernetes.io/metadata.name': name });
   }
 
   /** Creates a namespace of exactly this name, which `close` removes. */

@@ -24,10 +24,10 @@ export class Worker extends Child {
   }
 
   /** Waits until it says that it is ready. Throws, with its log, if it ends first. */
-  async ready(): Promise<this> {
+  async ready(timeoutMs = 120_000): Promise<this> {
     const isReady = (): boolean => this.logs.some(({ msg }) => msg === 'worker ready');
     await until('the worker is ready', () => isReady() || !this.running, {
-      timeoutMs: 120_000,
+      timeoutMs,
       intervalMs: 25,
     });
     if (!isReady()) throw new Error(`The worker ended before it was ready:\n${this.stderr}`);

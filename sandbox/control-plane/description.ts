@@ -14,6 +14,8 @@ const schema = z.object({
   temporalUiUrl: z.string().optional(),
   /** The nodes that have a real kubelet. */
   realNodes: z.array(z.string()).default([]),
+  /** It holds a cluster so large that memory, and the time to start, count. */
+  large: z.boolean().default(false),
 });
 
 /** All that another process needs in order to use a running control plane. */

@@ -7,9 +7,11 @@ import { join, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { freePort } from '../../worker/programs/free-port.js';
 import type { ServerProcess } from '../../worker/programs/server-process.js';
+import type { Manifest } from '../kube/api.js';
 import { writeKubeconfig } from '../kube/kubeconfig.js';
 import { program } from '../programs.js';
 import { type Description, fileIn } from './description.js';
+import { loadEtcd } from './etcd-load.js';
 import { USER_COUNT, writeIdentities } from './identities.js';
 import { adminOf, startApiServer, startController, startEtcd, startTemporal } from './servers.js';
 
@@ -26,11 +28,21 @@ export interface ControlPlaneOptions {
    * judges the health of all nodes, which simulated ones would not pass. Default: none.
    */
   realNodes?: string[];
+  /** The objects of a large cluster, which is there from the start. The servers then spare memory. Default: none. */
+  preload?: Iterable<Manifest>;
 }
+
+const CONTROLLERS = ['kube-controller-manager', 'kube-scheduler'] as const;
 
 /** What any process can ask of the one that owns the servers. */
 export type Operation =
-  'nextUser' | 'killTemporal' | 'startTemporal' | 'wipeTemporal' | 'killApiServer' | 'startApiServer';
+  | 'nextUser'
+  | 'killTemporal'
+  | 'startTemporal'
+  | 'wipeTemporal'
+  | 'killApiServer'
+  | 'startApiServer'
+  | 'killControllers';
 
 /** The servers of a control plane, in the process that started them. */
 export class Owner {
@@ -51,7 +63,7 @@ export class Owner {
   }
 
   static async start(options: ControlPlaneOptions): Promise<Owner> {
-    const { directory, ui = true, controllers = true, realNodes = [] } = options;
+    const { directory, ui = true, controllers = true, realNodes = [], preload } = options;
     // In turn, since several come from one package.
     for (const name of ['temporal', 'etcd', 'kube-apiserver', 'kubectl'] as const) await program(name);
     if (directory) mkdirSync(directory, { mode: 0o700 });
@@ -65,9 +77,10 @@ export class Owner {
       temporalAddress: `127.0.0.1:${await freePort()}`,
       temporalUiUrl: ui ? `http://127.0.0.1:${await freePort()}` : undefined,
       realNodes,
+      large: preload !== undefined,
     });
     try {
-      await owner.#startAll(controllers);
+      await owner.#startAll(controllers, preload);
     } catch (error) {
       await owner.stop();
       throw error;
@@ -83,16 +96,17 @@ export class Owner {
     this.#abandon();
   }
 
-  async #startAll(controllers: boolean): Promise<void> {
+  async #startAll(controllers: boolean, preload: Iterable<Manifest> | undefined): Promise<void> {
     const { description } = this;
     const { directory, apiUrl, controlUrl } = description;
     writeIdentities(description);
     writeFileSync(fileIn(directory, 'temporalConfig'), '[profile.default]\n');
     const kubernetes = async (): Promise<void> => {
       await this.#ensure('etcd', () => startEtcd(description));
+      if (preload) await loadEtcd(description.etcdUrl, 'main', preload);
       await this.#perform('startApiServer');
       writeKubeconfig(fileIn(directory, 'kubeconfig'), adminOf(description, apiUrl));
-      for (const name of controllers ? (['kube-controller-manager', 'kube-scheduler'] as const) : []) {
+      for (const name of controllers ? CONTROLLERS : []) {
         await this.#ensure(name, () => startController(description, name));
       }
     };
@@ -116,6 +130,8 @@ export class Owner {
         await this.#kill('temporal');
         rmSync(fileIn(description.directory, 'temporalData'), { recursive: true });
         return this.#perform('startTemporal');
+      case 'killControllers':
+        return void (await Promise.all(CONTROLLERS.map((name) => this.#kill(name))));
       case 'killApiServer':
         return this.#kill('apiserver');
       case 'startApiServer':

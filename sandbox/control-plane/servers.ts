@@ -27,8 +27,12 @@ const REAL_NODE_FLAGS = {
 
 /** Go's servers then collect garbage a third as often, for more memory. */
 const GOGC = '300';
+/** With 150,000 pods, each of Kubernetes' three holds gigabytes. */
+const LARGE_GOGC = '70';
+const LARGE_START_MS = 600_000;
 
 async function start(
+  { large }: Description,
   name: ProgramName,
   logFile: string,
   flags: Record<string, string | number | boolean>,
@@ -36,9 +40,13 @@ async function start(
 ): Promise<ServerProcess> {
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
   // Memory is cheaper than processor time here. etcd 3.4 wants to be told that Arm is meant.
-  const env = { GOGC, ETCD_UNSUPPORTED_ARCH: thisPlatform().arch };
-  return startServer({ path: await program(name), args, env, logFile, isReady });
+  const env = { GOGC: large ? LARGE_GOGC : GOGC, ETCD_UNSUPPORTED_ARCH: thisPlatform().arch };
+  const startLimitMs = large ? LARGE_START_MS : undefined;
+  return startServer({ path: await program(name), args, env, logFile, isReady, startLimitMs });
 }
+
+/** Is refused until the API server has read every pod into its cache. */
+const CACHED_PODS = '/api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=none';
 
 const portOf = (url: string): number => Number(url.split(':').at(-1));
 
@@ -53,7 +61,8 @@ export function auditFile({ directory }: Description, name: string): string {
 }
 
 /** Starts etcd. */
-export async function startEtcd({ directory, etcdUrl }: Description): Promise<ServerProcess> {
+export async function startEtcd(description: Description): Promise<ServerProcess> {
+  const { directory, etcdUrl, large } = description;
   const peerUrl = `http://127.0.0.1:${await freePort()}`;
   const flags = {
     'data-dir': join(directory, 'etcd'),
@@ -63,8 +72,15 @@ export async function startEtcd({ directory, etcdUrl }: Description): Promise<Se
     'listen-peer-urls': peerUrl,
     'initial-advertise-peer-urls': peerUrl,
     'initial-cluster': `default=${peerUrl}`,
+    ...(large && { 'quota-backend-bytes': 8e9 }),
   };
-  return start('etcd', join(directory, 'etcd.log'), flags, async () => (await fetch(`${etcdUrl}/health`)).ok);
+  return start(
+    description,
+    'etcd',
+    join(directory, 'etcd.log'),
+    flags,
+    async () => (await fetch(`${etcdUrl}/health`)).ok,
+  );
 }
 
 /** Starts an API server at `url`. Those with different names share etcd but no objects. */
@@ -92,19 +108,23 @@ export function startApiServer(description: Description, name: string, url: stri
     'audit-log-maxsize': 100_000,
     ...(description.realNodes.length > 0 && REAL_NODE_FLAGS),
   };
-  return start('kube-apiserver', join(directory, `${name}-apiserver.log`), flags, async () => {
+  return start(description, 'kube-apiserver', join(directory, `${name}-apiserver.log`), flags, async () => {
     const api = new Api(adminOf(description, url));
-    const found = api.get('/readyz').then(() => api.find('/api/v1/namespaces/default'));
+    const found = api
+      .get('/readyz')
+      .then(() => (description.large ? api.get(CACHED_PODS) : undefined))
+      .then(() => api.find('/api/v1/namespaces/default'));
     return Boolean(await found.finally(() => api.close()));
   });
 }
 
 /** Starts the controller manager or the scheduler. Neither has a port to ask; work waits until they are up. */
 export function startController(
-  { directory, realNodes }: Description,
+  description: Description,
   name: 'kube-controller-manager' | 'kube-scheduler',
 ): Promise<ServerProcess> {
-  return start(name, join(directory, `${name}.log`), {
+  const { directory, realNodes } = description;
+  return start(description, name, join(directory, `${name}.log`), {
     kubeconfig: fileIn(directory, 'kubeconfig'),
     'leader-elect': false,
     'secure-port': 0,

@@ -35,6 +35,11 @@ export class Informer<T extends Stored> {
     void this.#run();
   }
 
+  /** Tells listeners of an object that was there before the start, unless a newer version has been seen. */
+  assume(object: T): void {
+    if (!this.objects.has(object.metadata.uid)) this.#set(object.metadata.uid, object);
+  }
+
   /** Whether listeners have heard of this version of an object, and so of all that came before it. */
   hasSeen({ metadata }: Stored): boolean {
     return Number(this.#version) >= Number(metadata.resourceVersion);

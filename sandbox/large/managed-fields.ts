@@ -18,7 +18,8 @@ const LIST_KEYS: Record<string, string> = {
 /** Objects that have one owner as a whole. */
 const ATOMIC = ['fieldRef', 'labelSelector', 'nodeSelector', 'secretKeyRef'];
 
-function fieldsOf(value: unknown, name = ''): object {
+/** The names of all that is in `value`, as `fieldsV1` has them. */
+export function fieldsOf(value: unknown, name = ''): object {
   if (typeof value !== 'object' || value === null || ATOMIC.includes(name)) return {};
   if (!Array.isArray(value)) {
     const present = Object.entries(value).filter(([, inner]) => inner !== undefined);

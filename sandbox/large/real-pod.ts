@@ -1,6 +1,6 @@
 import type { Pod } from '../kube/objects.js';
 import { type App, digestOf, type Replica, uidOf } from './layout.js';
-import { CREATED, managedBy, STARTED } from './managed-fields.js';
+import { CREATED, fieldsOf, managedBy, STARTED } from './managed-fields.js';
 import { templateOf } from './pod-template.js';
 import { addressOf, nodeNameOf, podNetworkOf } from './real-node.js';
 
@@ -53,21 +53,44 @@ function commonPartsOf(app: App) {
 
 const commonParts = new WeakMap<App, ReturnType<typeof commonPartsOf>>();
 
+function sharedBy(app: App): ReturnType<typeof commonPartsOf> {
+  const parts = commonParts.get(app) ?? commonPartsOf(app);
+  commonParts.set(app, parts);
+  return parts;
+}
+
 /** The DaemonSet controller names the node in the pod's affinity. */
 function pinnedTo(node: string): Pod['spec']['affinity'] {
   const nodeSelectorTerms = [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] }];
   return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
 }
 
+const suffixOf = (index: number): string => index.toString(36).padStart(5, '0');
+
+/** As much of a pod as the simulator and the witness need until it first changes. */
+export function podOutline({ index, app, node }: Replica): Pod {
+  const { metadata, spec } = sharedBy(app);
+  const name = metadata.generateName + suffixOf(index);
+  const identity = { name, namespace: app.namespace, uid: uidOf(name), resourceVersion: '1' };
+  return {
+    metadata: { ...identity, generation: 1, creationTimestamp: CREATED, ...metadata },
+    spec: { ...spec, nodeName: nodeNameOf(node) },
+    status: { phase: 'Running', conditions: CONDITIONS, startTime: CREATED },
+  };
+}
+
+/** Of a status, only the addresses give fields that differ from pod to pod. */
+let statusFields: ReturnType<typeof fieldsOf> | undefined;
+
 /** A running pod as an API server sends it: about 10 kB of JSON. */
-export function realPod({ index, app, node }: Replica, nodes: number): Pod {
-  const common = commonParts.get(app) ?? commonPartsOf(app);
-  commonParts.set(app, common);
-  const suffix = index.toString(36).padStart(5, '0');
-  const name = common.metadata.generateName + suffix;
+export function realPod(replica: Replica, nodes: number): Pod {
+  const { index, app, node } = replica;
+  const common = sharedBy(app);
+  const outline = podOutline(replica);
+  const { name } = outline.metadata;
   const [nodeName, hostIP] = [nodeNameOf(node), addressOf(node)];
   const podIP = `${podNetworkOf(node)}.${Math.floor(index / nodes) + 2}`;
-  const token = `kube-api-access-${suffix}`;
+  const token = `kube-api-access-${suffixOf(index)}`;
   const containers = common.spec.containers.map((container) => ({
     ...container,
     volumeMounts: [...(container.volumeMounts ?? []), { name: token, ...TOKEN_MOUNT }],
@@ -83,13 +106,11 @@ export function realPod({ index, app, node }: Replica, nodes: number): Pod {
     preemptionPolicy: 'PreemptLowerPriority',
   };
   const status = {
-    phase: 'Running',
-    conditions: CONDITIONS,
+    ...outline.status,
     hostIP,
     hostIPs: [{ ip: hostIP }],
     podIP,
     podIPs: [{ ip: podIP }],
-    startTime: CREATED,
     containerStatuses: containers.map((container, position) => ({
       name: container.name,
       state: { running: { startedAt: STARTED } },
@@ -106,11 +127,11 @@ export function realPod({ index, app, node }: Replica, nodes: number): Pod {
     })),
     qosClass: 'Burstable',
   };
-  const identity = { name, namespace: app.namespace, uid: uidOf(name), resourceVersion: '1' };
-  const managedFields = [common.managed, managedBy('kubelet', { status })];
-  return {
-    metadata: { ...identity, generation: 1, creationTimestamp: CREATED, ...common.metadata, managedFields },
-    spec,
-    status,
+  statusFields ??= fieldsOf(status);
+  const addresses = fieldsOf({ hostIPs: status.hostIPs, podIPs: status.podIPs });
+  const ofKubelet = {
+    ...managedBy('kubelet', { status: {} }),
+    fieldsV1: { 'f:status': { ...statusFields, ...addresses } },
   };
+  return { metadata: { ...outline.metadata, managedFields: [common.managed, ofKubelet] }, spec, status };
 }

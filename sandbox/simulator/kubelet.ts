@@ -73,9 +73,11 @@ export class Kubelet {
       this.#workers.delete(uid);
       return;
     }
-    const worker = this.#workers.get(uid) ?? new PodWorker(pod, this.api, this.host, this.behaviourOf);
+    const known = this.#workers.get(uid);
+    const worker = known ?? new PodWorker(pod, this.api, this.host, this.behaviourOf);
     this.#workers.set(uid, worker);
-    worker.update(pod);
+    if (!known && pod.status.phase === 'Running') worker.adopt();
+    else worker.update(pod);
   }
 
   /** Looks at each pod again, after the machine or a pod's behaviour has changed. */

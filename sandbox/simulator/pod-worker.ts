@@ -59,6 +59,12 @@ export class PodWorker {
     private readonly behaviourOf: (pod: Pod) => PodBehaviour,
   ) {}
 
+  /** Takes a pod that was running before this kubelet was, and leaves its status alone until something changes. */
+  adopt(): void {
+    const { startTime: startedAt = new Date().toISOString() } = this.pod.status;
+    this.#run = { epoch: this.host.containerEpoch, crashes: 0, restarts: 0, startedAt, before: undefined };
+  }
+
   update(pod: Pod): void {
     const looks = essenceOf(pod) !== essenceOf(this.pod) && !this.behaviourOf(pod).missesFinalPhase;
     if (looks && isFinished(pod)) this.#adopted ??= pod.status.phase;

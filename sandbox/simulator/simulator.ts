@@ -75,14 +75,15 @@ export class Simulator {
 
   /** Starts a machine, whose kubelet registers its node. */
   async add(spec: NodeSpec, behaviour: Partial<MachineBehaviour> = {}): Promise<Machine> {
-    const machine = new Machine(
-      spec,
-      { ...QUICK_MACHINE, ...this.timings.machines, ...behaviour },
-      this.#around,
-    );
-    this.machines.set(spec.name, machine);
+    const machine = this.#newMachine(spec, behaviour);
     await machine.register();
     return machine;
+  }
+
+  /** Starts the machine of a node that exists. */
+  adopt({ metadata: { name, labels }, status: { addresses, nodeInfo } }: Node): void {
+    const spec = { name, labels, address: addresses?.[0]?.address ?? '', kernel: nodeInfo?.kernelVersion };
+    this.#newMachine(spec, {}).bootID = nodeInfo?.bootID ?? '';
   }
 
   /** Changes the behaviour of present and future pods that have `name` as their name or their `app` label. */
@@ -103,6 +104,16 @@ export class Simulator {
   stop(): void {
     this.#stopped.abort();
     for (const machine of this.machines.values()) machine.agent.stop();
+  }
+
+  #newMachine(spec: NodeSpec, behaviour: Partial<MachineBehaviour>): Machine {
+    const machine = new Machine(
+      spec,
+      { ...QUICK_MACHINE, ...this.timings.machines, ...behaviour },
+      this.#around,
+    );
+    this.machines.set(spec.name, machine);
+    return machine;
   }
 
   #behaviourOf(pod: Pod): PodBehaviour {

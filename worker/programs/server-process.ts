@@ -12,6 +12,8 @@ export interface ServerOptions {
   logFile: string;
   /** Asked again and again until it says yes. Throwing is a no. */
   isReady?: () => Promise<boolean>;
+  /** How long it may take to be ready. Default: two minutes. */
+  startLimitMs?: number;
 }
 
 /** A running server. It never outlives this process, even one that is killed. */
@@ -28,7 +30,14 @@ const STOP_LIMIT_MS = 5_000;
 
 /** Starts a server and waits until it is ready. If it never is, the error quotes the end of its log. */
 export async function startServer(options: ServerOptions): Promise<ServerProcess> {
-  const { path, args, env, logFile, isReady = () => Promise.resolve(true) } = options;
+  const {
+    path,
+    args,
+    env,
+    logFile,
+    isReady = () => Promise.resolve(true),
+    startLimitMs = START_LIMIT_MS,
+  } = options;
   const log = openSync(logFile, 'a');
   // Detached, so that Ctrl-C reaches only its owner, who can then stop things in order.
   const child = spawn(path, args, { env, stdio: ['ignore', log, log], detached: true });
@@ -47,10 +56,10 @@ export async function startServer(options: ServerOptions): Promise<ServerProcess
     clearTimeout(timer);
   };
 
-  const deadline = performance.now() + START_LIMIT_MS;
+  const deadline = performance.now() + startLimitMs;
   while (child.pid === undefined || !(await isReady().catch(() => false))) {
     if (ending !== undefined || performance.now() > deadline) {
-      const what = ending ? `ended as it started (${ending})` : `was not ready in ${START_LIMIT_MS / 1000} s`;
+      const what = ending ? `ended as it started (${ending})` : `was not ready in ${startLimitMs / 1000} s`;
       await stop('SIGKILL');
       const tail = readFileSync(logFile, 'utf8').trim().split('\n').slice(-8).join('\n');
       throw new Error(`${basename(path)} ${what}. The end of ${logFile}:\n${tail}`);
