@@ -27,6 +27,8 @@ if (existsSync(inRoot('dist/workflows/index.js'))) {
       'policy/queue/shortfalls',
       'upgrade/first-release/workflows/contract/schemas',
     ].map((module) => inRoot(`dist/${module}.js`)),
+    // The map's copy of the source would be most of the bundle, which a worker holds several times over.
+    webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
     logger: new DefaultLogger('ERROR'),
   });
   // Some versions of npm build anew when they pack, while a worker may be reading this.

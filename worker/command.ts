@@ -1,5 +1,6 @@
 import { Command, Option } from 'commander';
 import { overridesOf, queueOf } from '../client/commands/globals.js';
+import { keepHeapsSmall } from './heap.js';
 import { parseListenAddress, type ListenAddress } from './metrics/address.js';
 import type { WorkerOptions } from './run.js';
 
@@ -27,6 +28,7 @@ export function workerCommand(): Command {
     .addHelpText('after', '\nThe cluster is found as kubectl finds it. Logs are JSON lines on stderr.')
     .action(async ({ config, metricsAddress, ...flags }: Flags, command: Command) => {
       const queue = queueOf(command);
+      keepHeapsSmall();
       // First, since probes begin with the process, and reading a large cluster takes minutes.
       const monitor =
         metricsAddress && (await (await import('./metrics/server.js')).serveMetrics(metricsAddress, queue));

@@ -119,12 +119,17 @@ export class ClusterCache {
     const { cluster } = this;
     return {
       path: pathOf('pods'),
-      keep: toPod,
+      // Otherwise a relist would hold a second copy of every pod until its last page.
+      keep: (raw) => {
+        const { namespace, name, uid, resourceVersion } = raw.metadata ?? {};
+        const held = cluster.pods.get(`${namespace}/${name}`);
+        return held && held.uid === uid && held.resourceVersion === resourceVersion ? held : toPod(raw);
+      },
       set: (pod) => (cluster.setPod(pod), this.emit({ kind: 'pod', node: pod.node, app: pod.app })),
       remove: (pod) => (cluster.removePod(pod.key), this.emit({ kind: 'pod', node: pod.node, app: pod.app })),
       replace: (items) => {
         for (const key of missing(cluster.pods, items, ({ key }) => key)) cluster.removePod(key);
-        for (const pod of items) cluster.setPod(pod);
+        for (const pod of items) if (cluster.pods.get(pod.key) !== pod) cluster.setPod(pod);
       },
     };
   }

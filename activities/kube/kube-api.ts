@@ -1,11 +1,12 @@
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { KubernetesObject, V1ListMeta } from '@kubernetes/client-node';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import { withDeadline } from '../http/deadline.js';
 import type { Retries } from '../http/send.js';
 import { isNotFound, KubeError } from './kube-error.js';
 import { loadKubeconfig, type KubeconfigChoice } from './kubeconfig.js';
 import { pathOf } from './paths.js';
+import { readList } from './read-list.js';
 import { Transport } from './transport.js';
 
 const TIMEOUT = 7_000;
@@ -76,11 +77,11 @@ export class KubeApi {
     const items: Kept[] = [];
     for (let next: string | undefined; ;) {
       const query = { limit: String(PAGE_SIZE), ...options.query, continue: next };
-      type Page = { items: T[] | null; metadata: V1ListMeta & { continue?: string } };
-      const page = await this.call<Page>('GET', path, { ...options, query, headers });
-      for (const item of page.items ?? []) items.push(keep(item));
-      next = page.metadata.continue;
-      if (!next) return { items, resourceVersion: page.metadata.resourceVersion ?? '' };
+      const page = await this.exchange('GET', path, this.compressed({ ...options, query, headers }), (body) =>
+        readList<T>(body, (item) => items.push(keep(item))),
+      );
+      next = page.continue;
+      if (!next) return { items, resourceVersion: page.resourceVersion ?? '' };
     }
   }
 
@@ -113,14 +114,12 @@ export class KubeApi {
   }
 
   private call<T>(method: string, path: string, call: Call): Promise<T> {
+    return this.exchange(method, path, this.compressed(call), async (body) => JSON.parse(await text(body)) as T);
+  }
+
+  private compressed(call: Call): Call {
     const encoding = this.transport.cluster.disableCompression ? undefined : 'gzip';
-    const headers = { 'accept-encoding': encoding, ...call.headers };
-    return this.exchange(
-      method,
-      path,
-      { ...call, headers },
-      async (body) => JSON.parse(await text(body)) as T,
-    );
+    return { ...call, headers: { 'accept-encoding': encoding, ...call.headers } };
   }
 
   private async exchange<T>(

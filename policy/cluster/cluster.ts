@@ -3,29 +3,11 @@ import { MARK } from '../marks/marks.js';
 import type { Annotations } from './annotations.js';
 import type { Budget } from './budget.js';
 import type { ClaimReach } from './claim.js';
+import { Groups } from './groups.js';
 import type { Node } from './node.js';
 import { labelOf, selects, shelfOfTerm, shelvesOf, type Labelled, type PodTerm } from './pod-rules.js';
 import { isFinished, type Pod } from './pod.js';
 import { usageOf, type Usage } from './usage.js';
-
-/** Objects by a group, then by their key. */
-class Index<T extends { key: string }> {
-  private readonly groups = new Map<string, Map<string, T>>();
-
-  add(group: string, item: T): void {
-    this.groups.set(group, (this.groups.get(group) ?? new Map<string, T>()).set(item.key, item));
-  }
-
-  remove(group: string, item: T): void {
-    const items = this.groups.get(group);
-    if (items?.delete(item.key) && items.size === 0) this.groups.delete(group);
-  }
-
-  get(group: string): T[] {
-    const items = this.groups.get(group);
-    return items ? [...items.values()] : [];
-  }
-}
 
 /** Where a budget is filed: under a label that each of its pods must have, or else under its namespace. */
 function shelfOf({ namespace, selector }: Budget): string {
@@ -33,7 +15,7 @@ function shelfOf({ namespace, selector }: Budget): string {
   return exact ? `${namespace} ${exact.key}=${exact.values[0]}` : namespace;
 }
 
-function fileByLabel(index: Index<Pod>, key: string, pod: Pod): void {
+function fileByLabel(index: Groups<Pod>, key: string, pod: Pod): void {
   const value = pod.labels[key];
   if (value !== undefined) index.add(value, pod);
 }
@@ -52,18 +34,18 @@ export class Cluster {
   readonly claims = new Map<string, ClaimReach>();
   private readonly podsByKey = new Map<string, Pod>();
   private readonly surgingByKey = new Map<string, Pod>();
-  private readonly podsByNode = new Index<Pod>();
-  private readonly podsByApp = new Index<Pod>();
-  private readonly unboundByNode = new Index<Pod>();
-  private readonly unhealthyByNamespace = new Index<Pod>();
+  private readonly podsByNode = new Groups<Pod>();
+  private readonly podsByApp = new Groups<Pod>();
+  private readonly unboundByNode = new Groups<Pod>();
+  private readonly unhealthyByNamespace = new Groups<Pod>();
   private readonly unboundByKey = new Map<string, Pod>();
   /** By a label's key, then by its value. A key is indexed once a rule has asked for it. */
-  private readonly podsByLabel = new Map<string, Index<Pod>>();
-  private readonly repellingByShelf = new Index<Pod>();
+  private readonly podsByLabel = new Map<string, Groups<Pod>>();
+  private readonly repellingByShelf = new Groups<Pod>();
   private readonly usageByNode = new Map<string, Usage>();
   private readonly departedByNode = new Map<string, readonly Pod[]>();
   private readonly budgetsByKey = new Map<string, Budget>();
-  private readonly budgetsByShelf = new Index<Budget>();
+  private readonly budgetsByShelf = new Groups<Budget>();
 
   get pods(): ReadonlyMap<string, Pod> {
     return this.podsByKey;
@@ -168,7 +150,7 @@ export class Cluster {
     if (!label) return [...this.pods.values()].filter((pod) => selects(term, pod));
     let index = this.podsByLabel.get(label.key);
     if (!index) {
-      this.podsByLabel.set(label.key, (index = new Index<Pod>()));
+      this.podsByLabel.set(label.key, (index = new Groups<Pod>()));
       for (const pod of this.pods.values()) fileByLabel(index, label.key, pod);
     }
     return index.get(label.value).filter((pod) => selects(term, pod));

@@ -10,6 +10,7 @@ import {
   type Spread,
 } from './pod-rules.js';
 import { requestsOf, type Resources } from './resources.js';
+import { sharedValues } from './sharing.js';
 import { clusterText } from './text.js';
 
 /** What a pod asks of the scheduler, without its preferences. Pods that ask the same share one object. */
@@ -32,19 +33,11 @@ export interface Demand {
   unmodelled: string | undefined;
 }
 
-/** A full table is emptied, since rollouts leave entries behind. That only costs some sharing. */
-const MOST_SHARED = 20_000;
 let lastId = 0;
 
 function sharing<T extends object>(): (value: T) => T & { id: number } {
-  const known = new Map<string, T & { id: number }>();
-  return (value) => {
-    const key = JSON.stringify(value);
-    let shared = known.get(key);
-    if (known.size >= MOST_SHARED) known.clear();
-    if (!shared) known.set(key, (shared = { ...value, id: ++lastId }));
-    return shared;
-  };
+  const shared = sharedValues<T & { id: number }>();
+  return (value) => shared(JSON.stringify(value), () => ({ ...value, id: ++lastId }));
 }
 
 const sharedPlacement = sharing<Placement>();

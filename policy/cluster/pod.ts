@@ -5,6 +5,8 @@ import { ENDED_CONDITION, toContainers, type Containers } from './containers.js'
 import { toDemand, type Demand } from './demand.js';
 import { parseTime } from './node.js';
 import { requiredTerms, returningOf, type Returning } from './placement.js';
+import { sharedAmongReplicas } from './replica-parts.js';
+import { sharedText } from './sharing.js';
 import { clusterText } from './text.js';
 
 /** The parts of a Kubernetes pod that decisions use. A large cluster has 150,000 of them. */
@@ -63,7 +65,8 @@ export interface Pod {
 }
 
 const NONE: readonly string[] = Object.freeze([]);
-const orNone = (items: string[]): readonly string[] => (items.length > 0 ? items : NONE);
+/** The copy has none of the spare room that an array gets as it grows. */
+const orNone = (items: string[]): readonly string[] => (items.length > 0 ? items.slice() : NONE);
 
 const INLINE_DISKS: (keyof V1Volume)[] = [
   'awsElasticBlockStore',
@@ -100,14 +103,24 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
   const app = isReplica ? ownerOf({ owner, namespace, labels }) : undefined;
   const inlineDisk = volumes.some((volume) => INLINE_DISKS.some((type) => volume[type]));
   const stays = Boolean(spec?.nodeName) && (mirror || owner?.kind === 'DaemonSet');
-  return {
-    key: `${namespace}/${name}`,
+  const shared = sharedAmongReplicas(controller?.uid, {
     namespace,
-    name,
+    labels,
+    annotations: ownersAnnotations(metadata.annotations),
+    owner,
+    app: app && [app.kind, app.key].join(' '),
+    priorityClass: spec?.priorityClassName,
+  });
+  // `join` makes one string where a template would keep its parts too, and a slice of it takes no copy.
+  const key = [namespace, name].join('/');
+  return {
+    key,
+    namespace: shared.namespace,
+    name: key.slice(namespace.length + 1),
     uid: metadata.uid ?? '',
     resourceVersion: metadata.resourceVersion ?? '',
-    labels,
-    node: spec?.nodeName || undefined,
+    labels: shared.labels,
+    node: spec?.nodeName ? sharedText(spec.nodeName) : undefined,
     phase: status.phase ?? 'Pending',
     ready,
     readyUntil: ready ? undefined : readyUntil(changedAt, status),
@@ -117,13 +130,13 @@ export function toPod({ metadata = {}, spec, status = {} }: V1Pod): Pod {
     terminatingSince: deadline && deadline - (metadata.deletionGracePeriodSeconds ?? 0) * 1000,
     // The kubelet's last act is to cut the grace period to 0. After that only a finalizer keeps the pod.
     unmounting: isFinal(status.phase) && Boolean(metadata.deletionGracePeriodSeconds),
-    owner,
-    app: app && `${app.kind} ${app.key}`,
+    owner: shared.owner,
+    app: shared.app,
     surge,
     mirror,
     hostPID: spec?.hostPID ?? false,
-    annotations: ownersAnnotations(metadata.annotations),
-    priorityClass: spec?.priorityClassName,
+    annotations: shared.annotations,
+    priorityClass: shared.priorityClass,
     returning: returningOf(spec?.tolerations),
     demand: toDemand(spec ?? {}, status, { namespace, labels, stays, inlineDisk }),
     claims: orNone(
