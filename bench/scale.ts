@@ -1,6 +1,6 @@
 import { PODS_PER_NODE } from '../sandbox/large/layout.js';
 import { printTable, seconds, type Verdict } from './figures.js';
-import { stillVerdict } from './idle.js';
+import { stillVerdict } from './stillness.js';
 import type { NodeCost } from './node-cost.js';
 import { BLOCKED_MS, scaleRun, SLOTS, STAGES, type ScaleRun } from './scale-run.js';
 
