@@ -57,10 +57,15 @@ async function watch(
   state: WaitingState,
   ms: number,
 ): Promise<Watched> {
-  const rig = await Rig.start(sandbox, 'idle', { nodes: 3 }, {
-    address: temporal.address,
-    namespace,
-  });
+  const rig = await Rig.start(
+    sandbox,
+    'idle',
+    { nodes: 3 },
+    {
+      address: temporal.address,
+      namespace,
+    },
+  );
   const metrics = `127.0.0.1:${await freePort()}`;
   const startWorker = (): Promise<Worker> => rig.startWorker(1, {}, ['--metrics-address', metrics]);
   try {

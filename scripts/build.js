@@ -20,11 +20,18 @@ if (existsSync(inRoot('dist/workflows/index.js'))) {
     workflowInterceptorModules: ['queue/tasks-apart', 'queue/reset', 'whole-tasks'].map((it) =>
       inRoot(`dist/workflows/${it}.js`),
     ),
-    // Otherwise each of thousands of entries would evaluate its own copy of zod and the schemas.
+    // Otherwise each of thousands of entries would evaluate its own copy of these. Temporal freezes what they export, and
+    // they must keep no state: it would pass from one workflow to another.
     preloadModules: [
+      'contract/markdown',
+      'contract/messages',
+      'contract/public-state',
       'contract/schemas',
+      'contract/stored-state',
+      'policy/outages/outage',
       'policy/queue/entry-protocol',
       'policy/queue/shortfalls',
+      'upgrade/first-release/workflows/contract/messages',
       'upgrade/first-release/workflows/contract/schemas',
     ].map((module) => inRoot(`dist/${module}.js`)),
     // The map's copy of the source would be most of the bundle, which a worker holds several times over.

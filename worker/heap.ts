@@ -12,5 +12,6 @@ const GROWTH_PERCENT = 25;
  */
 export function keepHeapsSmall(): void {
   const given = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
-  if (!/--heap[-_]growing[-_]percent/.test(given)) setFlagsFromString(`--heap-growing-percent=${GROWTH_PERCENT}`);
+  if (!/--heap[-_]growing[-_]percent/.test(given))
+    setFlagsFromString(`--heap-growing-percent=${GROWTH_PERCENT}`);
 }

@@ -114,7 +114,12 @@ export class KubeApi {
   }
 
   private call<T>(method: string, path: string, call: Call): Promise<T> {
-    return this.exchange(method, path, this.compressed(call), async (body) => JSON.parse(await text(body)) as T);
+    return this.exchange(
+      method,
+      path,
+      this.compressed(call),
+      async (body) => JSON.parse(await text(body)) as T,
+    );
   }
 
   private compressed(call: Call): Call {

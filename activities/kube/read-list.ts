@@ -10,7 +10,10 @@ const [OPENING, CLOSING] = [Buffer.from('{"items":['), Buffer.from(']}')];
  * Hands over the items of a list as they arrive, and returns the list's metadata. It throws if the list is cut short.
  * A page of pods is 5 MB. Parsed whole, it outlives the young generation, and its garbage doubles the worker's memory.
  */
-export async function readList<T>(body: AsyncIterable<Buffer>, take: (item: T) => void): Promise<ListMetadata> {
+export async function readList<T>(
+  body: AsyncIterable<Buffer>,
+  take: (item: T) => void,
+): Promise<ListMetadata> {
   interface List {
     items?: T[] | null;
     metadata?: ListMetadata;

@@ -1,6 +1,5 @@
 import type { RequestOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
-import { KubeConfig } from '@kubernetes/client-node';
 import type { Dispatcher } from 'undici';
 import { shorten } from '../../policy/blocker.js';
 import { InputError, messageOf } from '../../values/errors.js';
@@ -10,7 +9,8 @@ import { basicAuthOf, dispatcherFor } from '../http/dispatcher.js';
 import { parseProxy, proxyFor, type Proxy } from '../http/proxy.js';
 import { send, type HttpReply, type HttpRequest } from '../http/send.js';
 import { CredentialPlugin, execSchema, type PluginCredentials } from './credential-plugin.js';
-import type { KubeCluster } from './kubeconfig.js';
+import type { KubeCluster, Kubeconfig } from './kubeconfig.js';
+import { UserCredentials } from './user-credentials.js';
 
 /** The request was never sent. It has no `cause`, which could carry a secret into logs. */
 class CredentialsError extends Error {
@@ -30,12 +30,11 @@ export class Transport {
   private readonly url: URL;
   private readonly proxy: Proxy | undefined;
   private readonly plugin: CredentialPlugin | undefined;
-  /** Gives everything but a plugin's credentials, and reads the files of those again as they rotate. */
-  private readonly config = new KubeConfig();
+  private readonly credentials: UserCredentials;
   private connections: { identity: string; dispatcher: Dispatcher } | undefined;
 
-  constructor(config: KubeConfig) {
-    const cluster = (this.cluster = config.getCurrentCluster() as KubeCluster);
+  constructor({ cluster, user: given }: Kubeconfig) {
+    this.cluster = cluster;
     const url = URL.parse(cluster.server);
     if (url?.protocol !== 'https:' && url?.protocol !== 'http:')
       throw new InputError(
@@ -49,7 +48,6 @@ export class Transport {
 
     // Credentials are sent in the clear only if the kubeconfig has given up on security.
     const inClear = url.protocol === 'http:' && !cluster.skipTLSVerify;
-    const given = config.getCurrentUser() ?? { name: '' };
     const user = inClear ? { name: given.name, impersonateUser: given.impersonateUser } : given;
     const hasOwn = [user.token, user.username, user.certData, user.certFile, user.authProvider].some(Boolean);
     if (user.exec && !hasOwn) {
@@ -60,11 +58,7 @@ export class Transport {
       }
       this.plugin = new CredentialPlugin(exec.data, cluster);
     }
-    // The client also makes an agent, which is not used, and would throw for a plain HTTP server.
-    this.config.loadFromClusterAndUser(
-      { ...cluster, server: 'https:', proxyUrl: undefined },
-      { ...user, exec: undefined },
-    );
+    this.credentials = new UserCredentials(cluster, user);
   }
 
   /** Resolves when the reply's headers have come. */
@@ -100,8 +94,7 @@ export class Transport {
     { path, ...request }: ApiRequest,
     deadline: Deadline,
   ): Promise<HttpReply> {
-    const options: RequestOptions = {};
-    await this.config.applyToHTTPSOptions(options).catch((error: unknown) => {
+    const options = await this.credentials.read().catch((error: unknown) => {
       // An auth provider may run a command too, and quote what it printed.
       const said = error instanceof SyntaxError ? 'its answer is not JSON' : messageOf(error).trim();
       throw new CredentialsError(shorten(redact(said.split('\n').at(-1) ?? '', [], process.env), 200));

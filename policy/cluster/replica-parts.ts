@@ -27,8 +27,9 @@ function sharedRecord<T extends Readonly<Record<string, string>>>(own: T, other:
 
 /** The same parts, made of the objects and strings of an earlier pod of the controller wherever they are equal. */
 export function sharedAmongReplicas(controllerUid: string | undefined, own: ReplicaParts): ReplicaParts {
-  const first = controllerUid ? firstOfController(controllerUid, () => own) : own;
-  if (first === own) return own;
+  if (!controllerUid) return own;
+  // The labels are copied, since the object that they came in is its caller's to change.
+  const first = firstOfController(controllerUid, () => ({ ...own, labels: { ...own.labels } }));
   return {
     namespace: either(own.namespace, first.namespace),
     labels: sharedRecord(own.labels, first.labels),

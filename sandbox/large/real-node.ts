@@ -5,7 +5,8 @@ import { CREATED, managedBy, STARTED } from './managed-fields.js';
 /** Every node has this label, with the value `general`, and every pod selects it. */
 export const POOL_LABEL = 'example.com/pool';
 
-export const nodeNameOf = (index: number): string => `node-${String(index).padStart(5, '0')}.eu-west-1.compute.internal`;
+export const nodeNameOf = (index: number): string =>
+  `node-${String(index).padStart(5, '0')}.eu-west-1.compute.internal`;
 export const addressOf = (index: number): string => `127.1.${Math.floor(index / 250)}.${(index % 250) + 1}`;
 /** The first three bytes of the addresses of a node's pods. */
 export const podNetworkOf = (index: number): string => `10.${128 + (index >> 8)}.${index % 256}`;

@@ -68,7 +68,7 @@ for (const [title, files, choice, expected, inPod] of [
       KUBERNETES_SERVICE_HOST: inPod ? 'own.invalid' : '',
       KUBERNETES_SERVICE_PORT: '443',
     });
-    const load = () => new URL(loadKubeconfig(choice).getCurrentCluster().server).hostname;
+    const load = () => new URL(loadKubeconfig(choice).cluster.server).hostname;
     if (expected instanceof RegExp) assert.throws(load, { name: 'InputError', message: expected });
     else assert.equal(load(), `${expected}.invalid`);
   });
