@@ -69,6 +69,9 @@ for (const [title, values] of [
     const [worker] = installed.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers;
     worker.env = worker.env.filter(({ name }) => !name.startsWith('REBOOTQ_POD_'));
     before.find(({ kind }) => kind === 'Deployment').spec.strategy = { type: 'Recreate' };
+    before.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0].resources.limits ??= {
+      memory: '1Gi',
+    };
     for (const objects of [before, installed]) objects.forEach(dropVersion);
     assert.deepEqual(installed, before);
   });

@@ -24,7 +24,7 @@ imagePullSecrets:
 {{- define "rebootq.container" -}}
 image: {{ printf "%s:%s" (required "Set image.repository to where you pushed the image that the Dockerfile builds." .Values.image.repository) (.Values.image.tag | default .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
-resources: {{ toJson .Values.resources }}
+resources: {{ include "rebootq.resources" . }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
