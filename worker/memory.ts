@@ -1,13 +1,16 @@
 import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 
-const V8_FLAGS = {
+const V8_FLAGS = [
   // By how much a heap may grow past its live objects before its garbage is collected. V8 otherwise allows up to 300%,
   // by the memory of the machine, and most of a worker's heap is a cache that lives for ever.
-  'heap-growing-percent': 25,
+  '--heap-growing-percent=15',
   // In megabytes. It is read as a thread starts, so it holds for the workflows' thread and not for this one.
-  'max-semi-space-size': 4,
-};
+  '--max-semi-space-size=4',
+  // The HTTP parser and the reader of source maps are WebAssembly. To optimize them takes 40 MB, and saves next to no time.
+  '--no-wasm-dynamic-tiering',
+  '--no-wasm-tier-up',
+];
 
 /**
  * Has this process's heaps stay close to what they hold. It is done here and not by flags of `node`, so that it holds
@@ -15,8 +18,8 @@ const V8_FLAGS = {
  */
 export function keepHeapsSmall(): void {
   const given = [...process.execArgv, process.env.NODE_OPTIONS].join(' ').replaceAll('_', '-');
-  for (const [flag, value] of Object.entries(V8_FLAGS))
-    if (!given.includes(`--${flag}`)) setFlagsFromString(`--${flag}=${value}`);
+  for (const flag of V8_FLAGS)
+    if (!given.includes(flag.replace(/^--(no-)?|=.*/g, ''))) setFlagsFromString(flag);
 }
 
 const NEARLY_ALL = 0.85;
