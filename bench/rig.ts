@@ -27,18 +27,26 @@ export class Rig {
     readonly temporal: Client,
   ) {}
 
+  /** The last argument says where its programs find the API server and Temporal, if not directly. */
   static async start(
     sandbox: Sandbox,
     queue: string,
     options: FleetOptions,
-    { address, namespace } = { address: sandbox.description.temporalAddress, namespace: 'default' },
+    {
+      apiUrl = sandbox.description.apiUrl,
+      address = sandbox.description.temporalAddress,
+      namespace = 'default',
+    } = {},
   ): Promise<Rig> {
     const [fleet, user, temporal] = await Promise.all([
       Fleet.start(sandbox, options),
       sandbox.cluster.newUser(),
       clientOf(address, namespace),
     ]);
-    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), user.credentials);
+    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), {
+      ...user.credentials,
+      url: apiUrl,
+    });
     const env = {
       ...sandbox.environment(),
       KUBECONFIG,

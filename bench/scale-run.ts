@@ -4,6 +4,7 @@ import { Sandbox } from '../sandbox/control-plane/sandbox.js';
 import { fleetLabels } from '../sandbox/fleet.js';
 import { churn } from '../sandbox/large/churn.js';
 import { LargeCluster } from '../sandbox/large/large-cluster.js';
+import { PodGenerator } from '../sandbox/large/pod-generator.js';
 import { until } from '../sandbox/until.js';
 import { entriesQuery } from '../contract/names.js';
 import type { Plan } from '../contract/plan.js';
@@ -27,6 +28,8 @@ type Stage = (typeof STAGES)[number];
 /** The figures of one size of cluster. Times are in milliseconds. */
 export interface ScaleRun {
   nodes: number;
+  /** The mean size of a pod's JSON, as the worker got it. */
+  podBytes: number;
   apps: number;
   budgets: number;
   workerReady: number;
@@ -48,12 +51,18 @@ export async function scaleRun(nodes: number): Promise<ScaleRun> {
   const began = Date.now();
   const cluster = new LargeCluster(nodes, fleetLabels(NAME));
   await using sandbox = await Sandbox.start({ ui: false, preload: cluster.objects() });
-  const rig = await Rig.start(sandbox, NAME, { id: NAME, prefix: '', machines: { dead: true } });
+  using generator = new PodGenerator(sandbox, cluster);
+  const rig = await Rig.start(
+    sandbox,
+    NAME,
+    { id: NAME, prefix: '', machines: { dead: true } },
+    { apiUrl: await generator.listen() },
+  );
   try {
     cluster.handTo(rig.fleet);
     await until('the controllers have read the cluster', areServersIdle, PATIENCE);
     console.error(`scale, ${nodes} nodes: the cluster's start took ${seconds(Date.now() - began)}`);
-    return await measure(sandbox, rig, cluster);
+    return await measure(rig, cluster, generator);
   } finally {
     await rig.close({ remove: false });
   }
@@ -66,7 +75,7 @@ async function areServersIdle(): Promise<boolean> {
   return [...childrenCpu()].every(([name, ms]) => ms - (before.get(name) ?? 0) < 300);
 }
 
-async function measure(sandbox: Sandbox, rig: Rig, cluster: LargeCluster): Promise<ScaleRun> {
+async function measure(rig: Rig, cluster: LargeCluster, generator: PodGenerator): Promise<ScaleRun> {
   const { fleet, nodes, temporal } = rig;
   const { witness } = fleet;
   const noted = (what: string, ms: number): number => {
@@ -126,11 +135,12 @@ async function measure(sandbox: Sandbox, rig: Rig, cluster: LargeCluster): Promi
   notePeak('the reboots');
   churning[Symbol.dispose]();
   await judge(rig, cost);
-  noted('a restart of the API server, and the relist,', await relist(sandbox, rig));
+  noted('a relist', await relist(generator, rig));
   notePeak('a relist');
   const { apps } = cluster;
   const sizes = {
     nodes: nodes.length,
+    podBytes: generator.listed.bytes / generator.listed.pods,
     apps: apps.length,
     budgets: apps.filter((app) => app.maxUnavailable).length,
   };
@@ -146,13 +156,10 @@ async function judge(rig: Rig, { evictions, surges }: NodeCost): Promise<void> {
   if (evictions === 0 || surges === 0) throw new Error('The sampled nodes had no eviction, or no surge.');
 }
 
-/** An API server that has restarted refuses to go on with a watch, so the worker lists all beside what it holds. */
-async function relist(sandbox: Sandbox, { fleet, audit }: Rig): Promise<number> {
-  // These would list every pod too, and nothing needs them any more.
-  for (const informer of [fleet.nodes, fleet.pods]) informer.stop();
-  await sandbox.killControllers();
+/** The worker lists everything again, beside what it holds. */
+async function relist(generator: PodGenerator, { audit }: Rig): Promise<number> {
   const [began, requests] = [Date.now(), audit.fromNow()];
-  await sandbox.restartApiServer();
+  generator.expireWatches();
   const hasRelisted = async (): Promise<boolean> => {
     const ofPods = await requests.read({ resource: 'pods', code: 200 });
     const last = ofPods.findLastIndex(({ verb, uri }) => verb === 'list' && uri.includes('continue='));

@@ -11,6 +11,7 @@ const LEAST_NODES = 30;
 const megabytes = (size = NaN): string => `${Math.round(size)} MB`;
 
 const ROWS: Record<string, (run: ScaleRun) => string> = {
+  'A pod as the worker gets it': (run) => `${(run.podBytes / 1000).toFixed(1)} kB`,
   'Apps, and budgets': (run) => `${run.apps}, ${run.budgets}`,
   'Worker ready': (run) => seconds(run.workerReady),
   'add --all': (run) => seconds(run.add),
@@ -35,7 +36,7 @@ const COSTS: Record<keyof NodeCost, string> = {
   temporalCpuMs: "Temporal's CPU, ms",
   kubernetesCpuMs: "API server's and etcd's CPU, ms",
   controllersCpuMs: "Controller manager's and scheduler's CPU, ms",
-  simulatorCpuMs: "Simulator's and witness's CPU, ms",
+  simulatorCpuMs: "Simulator's, witness's and generator's CPU, ms",
   evictions: 'Pods evicted',
   surges: 'Surges',
   requests: 'API requests',
@@ -53,8 +54,8 @@ export async function scale(nodes: number): Promise<Verdict[]> {
   const large = await scaleRun(Math.max(nodes, LEAST_NODES));
   const sizes = [`${small.nodes} nodes`, `${large.nodes} nodes`];
   printTable(
-    `scale: ${PODS_PER_NODE} pods of 10 kB on each node, ${SLOTS} slots, with room, default budgets and surge. ` +
-      'Every figure is from the real control plane.',
+    `scale: ${PODS_PER_NODE} pods on each node, ${SLOTS} slots, with room, default budgets and surge. ` +
+      "The control plane is real, but stores 2 kB of each pod. A generator fills them out in the worker's lists and watches, so the worker's figures are with whole pods, and the control plane's with stored ones.",
     [['Measure', ...sizes], ...Object.entries(ROWS).map(([name, show]) => [name, show(small), show(large)])],
   );
   const growth = (field: keyof NodeCost): number => large.cost[field] / small.cost[field];

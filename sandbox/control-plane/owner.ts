@@ -32,17 +32,9 @@ export interface ControlPlaneOptions {
   preload?: Iterable<Manifest>;
 }
 
-const CONTROLLERS = ['kube-controller-manager', 'kube-scheduler'] as const;
-
 /** What any process can ask of the one that owns the servers. */
 export type Operation =
-  | 'nextUser'
-  | 'killTemporal'
-  | 'startTemporal'
-  | 'wipeTemporal'
-  | 'killApiServer'
-  | 'startApiServer'
-  | 'killControllers';
+  'nextUser' | 'killTemporal' | 'startTemporal' | 'wipeTemporal' | 'killApiServer' | 'startApiServer';
 
 /** The servers of a control plane, in the process that started them. */
 export class Owner {
@@ -106,7 +98,7 @@ export class Owner {
       if (preload) await loadEtcd(description.etcdUrl, 'main', preload);
       await this.#perform('startApiServer');
       writeKubeconfig(fileIn(directory, 'kubeconfig'), adminOf(description, apiUrl));
-      for (const name of controllers ? CONTROLLERS : []) {
+      for (const name of controllers ? (['kube-controller-manager', 'kube-scheduler'] as const) : []) {
         await this.#ensure(name, () => startController(description, name));
       }
     };
@@ -130,8 +122,6 @@ export class Owner {
         await this.#kill('temporal');
         rmSync(fileIn(description.directory, 'temporalData'), { recursive: true });
         return this.#perform('startTemporal');
-      case 'killControllers':
-        return void (await Promise.all(CONTROLLERS.map((name) => this.#kill(name))));
       case 'killApiServer':
         return this.#kill('apiserver');
       case 'startApiServer':

@@ -79,11 +79,6 @@ export class Sandbox {
     return this.#outage('killApiServer', 'startApiServer', meanwhile);
   }
 
-  /** Ends the controller manager and the scheduler for good. */
-  async killControllers(): Promise<void> {
-    await this.#ask('killControllers');
-  }
-
   /** Starts a second cluster: an API server with no controllers, which belongs to this process. */
   async startCluster(): Promise<{ cluster: Cluster; stop: () => Promise<void> }> {
     const name = `cluster-${randomBytes(4).toString('hex')}`;

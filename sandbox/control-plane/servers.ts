@@ -28,7 +28,7 @@ const REAL_NODE_FLAGS = {
 /** Go's servers then collect garbage a third as often, for more memory. */
 const GOGC = '300';
 /** With 150,000 pods, each of Kubernetes' three holds gigabytes. */
-const LARGE_GOGC = '70';
+const LARGE_GOGC = '100';
 const LARGE_START_MS = 600_000;
 
 async function start(

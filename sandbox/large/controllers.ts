@@ -1,7 +1,7 @@
 import type { Manifest } from '../kube/api.js';
 import { type App, uidOf } from './layout.js';
 import { CREATED, STARTED } from './managed-fields.js';
-import { templateOf } from './pod-template.js';
+import { storedTemplate } from './stored-pod.js';
 import { controlledBy } from './real-pod.js';
 
 // Each status is the one that the controller manager would write, so that it starts with nothing to do.
@@ -47,7 +47,7 @@ function daemonSet(app: App): Manifest {
     // The controller works out another hash than the pods have, and would otherwise replace them all.
     spec: {
       selector: { matchLabels: { app: name } },
-      template: templateOf(app),
+      template: storedTemplate(app),
       updateStrategy: { type: 'OnDelete' },
     },
     status: { observedGeneration: 1, ...Object.fromEntries(counts.map((count) => [count, replicas])) },
@@ -75,14 +75,14 @@ function deployment(app: App): Manifest {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
     metadata: { ...metadataOf('Deployment', name, app), annotations: REVISION },
-    spec: { replicas, selector: { matchLabels: { app: name } }, template: templateOf(app) },
+    spec: { replicas, selector: { matchLabels: { app: name } }, template: storedTemplate(app) },
     status: { ...allReady(replicas), updatedReplicas: replicas, conditions },
   };
 }
 
 function replicaSet(app: App): Manifest {
   const { name, hash, replicas } = app;
-  const { metadata, spec } = templateOf(app);
+  const { metadata, spec } = storedTemplate(app);
   const labels = { ...metadata.labels, 'pod-template-hash': hash };
   const annotations = {
     ...REVISION,

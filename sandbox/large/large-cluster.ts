@@ -5,7 +5,8 @@ import { controllersOf, realBudget } from './controllers.js';
 import { type App, layOut, type Replica, uidOf } from './layout.js';
 import { CREATED } from './managed-fields.js';
 import { realNode } from './real-node.js';
-import { podOutline, realPod } from './real-pod.js';
+import { podOutline } from './real-pod.js';
+import { storedPod } from './stored-pod.js';
 
 /** A cluster that is in etcd before its control plane starts, and that a fleet then takes over. */
 export class LargeCluster {
@@ -33,7 +34,7 @@ export class LargeCluster {
       yield* [...controllersOf(app), ...(budget ? [budget] : [])];
     }
     for (const replica of this.replicas)
-      yield { apiVersion: 'v1', kind: 'Pod', ...realPod(replica, this.nodes) } as Manifest;
+      yield { apiVersion: 'v1', kind: 'Pod', ...storedPod(replica, this.nodes) } as Manifest;
   }
 
   /** Gives each node a machine, and has the kubelets and the witness know of each pod. */
