@@ -1,5 +1,6 @@
 import { Command, Option } from 'commander';
 import { overridesOf, queueOf } from '../client/commands/globals.js';
+import { keepHeapsSmall, warnNearMemoryLimit } from './memory.js';
 import { parseListenAddress, type ListenAddress } from './metrics/address.js';
 import type { WorkerOptions } from './run.js';
 
@@ -27,15 +28,18 @@ export function workerCommand(): Command {
     .addHelpText('after', '\nThe cluster is found as kubectl finds it. Logs are JSON lines on stderr.')
     .action(async ({ config, metricsAddress, ...flags }: Flags, command: Command) => {
       const queue = queueOf(command);
+      keepHeapsSmall();
       // First, since probes begin with the process, and reading a large cluster takes minutes.
       const monitor =
         metricsAddress && (await (await import('./metrics/server.js')).serveMetrics(metricsAddress, queue));
       const { loadSettings } = await import('../settings/load.js');
       const settings = await loadSettings(config);
-      const [{ loadConnection }, { runWorker }] = await Promise.all([
+      const [{ loadConnection }, { runWorker }, { createLog }] = await Promise.all([
         import('../client/connection.js'),
         import('./run.js'),
+        import('./log.js'),
       ]);
+      warnNearMemoryLimit(createLog(queue, flags.logLevel));
       await runWorker({ ...flags, queue, settings, monitor, temporal: loadConnection(overridesOf(command)) });
       // Temporal's runtime, and any call that still hangs, would keep the process alive.
       process.exit(0);
