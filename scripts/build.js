@@ -30,6 +30,7 @@ if (existsSync(inRoot('dist/workflows/index.js'))) {
       'contract/stored-state',
       'policy/outages/outage',
       'policy/queue/entry-protocol',
+      'policy/queue/entry-status',
       'policy/queue/shortfalls',
       'upgrade/first-release/workflows/contract/messages',
       'upgrade/first-release/workflows/contract/schemas',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { unfreezable } from '../../values/unfreezable.js';
 import { backOffDelay } from './back-off.js';
 import { entryStatusSchema, type AttemptResult, type EntryStatus, type Progress } from './entry-protocol.js';
 import { needsPerson, entryName, holdsSlot, isOverdue, mayStillEvict, runKey, type Entry } from './entry.js';
@@ -100,14 +101,16 @@ function takeResult(queue: QueueState, entry: Entry, progress: Progress, result:
 const about = z.object({ index: z.number(), key: z.string() });
 
 /** A difference between the queue and an entry's workflow, found by looking at the workflow. */
-export const findingSchema = z.discriminatedUnion('kind', [
-  about.extend({ kind: z.literal('terminated'), reason: z.string().max(200) }),
-  // A Reset of an older entry for the node took its workflow ID.
-  about.extend({ kind: z.literal('displaced') }),
-  about.extend({ kind: z.literal('unreported'), status: entryStatusSchema }),
-  // It lacks the latest desired state, as after a Reset.
-  about.extend({ kind: z.literal('behind') }),
-]);
+export const findingSchema = unfreezable(
+  z.discriminatedUnion('kind', [
+    about.extend({ kind: z.literal('terminated'), reason: z.string().max(200) }),
+    // A Reset of an older entry for the node took its workflow ID.
+    about.extend({ kind: z.literal('displaced') }),
+    about.extend({ kind: z.literal('unreported'), status: entryStatusSchema }),
+    // It lacks the latest desired state, as after a Reset.
+    about.extend({ kind: z.literal('behind') }),
+  ]),
+);
 export type Finding = z.infer<typeof findingSchema>;
 
 /** Every worker looks, so a finding may come twice or late. */
