@@ -1,24 +1,15 @@
 import { matches } from '../../values/selector.js';
 import { MARK } from '../marks/marks.js';
 import type { Annotations } from './annotations.js';
+import { BudgetIndex } from './budget-index.js';
 import type { Budget } from './budget.js';
 import type { ClaimReach } from './claim.js';
 import { Groups } from './groups.js';
 import type { Node } from './node.js';
-import { labelOf, selects, shelfOfTerm, shelvesOf, type Labelled, type PodTerm } from './pod-rules.js';
+import { selects, type Labelled, type PodTerm } from './pod-rules.js';
 import { isFinished, type Pod } from './pod.js';
+import { ByLabels, ByTerm } from './term-index.js';
 import { usageOf, type Usage } from './usage.js';
-
-/** Where a budget is filed: under a label that each of its pods must have, or else under its namespace. */
-function shelfOf({ namespace, selector }: Budget): string {
-  const exact = selector?.findLast(({ operator, values }) => operator === 'In' && values.length === 1);
-  return exact ? `${namespace} ${exact.key}=${exact.values[0]}` : namespace;
-}
-
-function fileByLabel(index: Groups<Pod>, key: string, pod: Pod): void {
-  const value = pod.labels[key];
-  if (value !== undefined) index.add(value, pod);
-}
 
 /** A pod that tolerates the cordon can come and go without end. */
 const MOST_DEPARTED = 500;
@@ -39,13 +30,12 @@ export class Cluster {
   private readonly unboundByNode = new Groups<Pod>();
   private readonly unhealthyByNamespace = new Groups<Pod>();
   private readonly unboundByKey = new Map<string, Pod>();
-  /** By a label's key, then by its value. A key is indexed once a rule has asked for it. */
-  private readonly podsByLabel = new Map<string, Groups<Pod>>();
-  private readonly repellingByShelf = new Groups<Pod>();
+  private readonly podsByNamespace = new Map<string, ByLabels<Pod>>();
+  private readonly repelling = new ByTerm<Pod>();
   private readonly usageByNode = new Map<string, Usage>();
   private readonly departedByNode = new Map<string, readonly Pod[]>();
   private readonly budgetsByKey = new Map<string, Budget>();
-  private readonly budgetsByShelf = new Groups<Budget>();
+  private readonly budgetsByNamespace = new Map<string, BudgetIndex>();
 
   get pods(): ReadonlyMap<string, Pod> {
     return this.podsByKey;
@@ -74,7 +64,13 @@ export class Cluster {
       copy.namespaceAnnotations.set(name, annotations);
     for (const [key, reach] of this.claims) copy.claims.set(key, reach);
     for (const [name, pods] of this.departedByNode) copy.departedByNode.set(name, pods);
-    for (const pod of this.pods.values()) copy.setPod(pod);
+    // To file each pod anew would hold the event loop three times as long.
+    for (const name of ['podsByKey', 'surgingByKey', 'unboundByKey'] as const)
+      for (const [key, pod] of this[name]) copy[name].set(key, pod);
+    for (const name of ['podsByNode', 'podsByApp', 'unboundByNode', 'unhealthyByNamespace'] as const)
+      copy[name].copyFrom(this[name]);
+    for (const [name, { all }] of this.podsByNamespace) copy.podsByNamespace.set(name, new ByLabels(all));
+    copy.repelling.copyFrom(this.repelling);
     for (const budget of this.budgets.values()) copy.setBudget(budget);
     return copy;
   }
@@ -90,8 +86,10 @@ export class Cluster {
     if (!pod.ready || pod.terminatingSince) this.unhealthyByNamespace.add(pod.namespace, pod);
     if (pod.node) this.usageByNode.delete(pod.node);
     else this.unboundByKey.set(pod.key, pod);
-    for (const term of pod.demand.antiAffinity) this.repellingByShelf.add(shelfOfTerm(term), pod);
-    for (const [key, index] of this.podsByLabel) fileByLabel(index, key, pod);
+    for (const term of pod.demand.antiAffinity) this.repelling.add(term, pod);
+    let neighbours = this.podsByNamespace.get(pod.namespace);
+    if (!neighbours) this.podsByNamespace.set(pod.namespace, (neighbours = new ByLabels<Pod>()));
+    neighbours.add(pod);
   }
 
   removePod(key: string): void {
@@ -113,20 +111,26 @@ export class Cluster {
     this.unhealthyByNamespace.remove(pod.namespace, pod);
     if (pod.node) this.usageByNode.delete(pod.node);
     else this.unboundByKey.delete(pod.key);
-    for (const term of pod.demand.antiAffinity) this.repellingByShelf.remove(shelfOfTerm(term), pod);
-    for (const [key, index] of this.podsByLabel) index.remove(pod.labels[key] ?? '', pod);
+    for (const term of pod.demand.antiAffinity) this.repelling.remove(term, pod);
+    const neighbours = this.podsByNamespace.get(pod.namespace);
+    neighbours?.remove(pod);
+    if (neighbours?.all.size === 0) this.podsByNamespace.delete(pod.namespace);
   }
 
   setBudget(budget: Budget): void {
-    this.removeBudget(budget.key);
     this.budgetsByKey.set(budget.key, budget);
-    this.budgetsByShelf.add(shelfOf(budget), budget);
+    const index = this.budgetsByNamespace.get(budget.namespace) ?? new BudgetIndex();
+    index.set(budget);
+    this.budgetsByNamespace.set(budget.namespace, index);
   }
 
   removeBudget(key: string): void {
     const budget = this.budgetsByKey.get(key);
-    if (budget) this.budgetsByShelf.remove(shelfOf(budget), budget);
+    if (!budget) return;
     this.budgetsByKey.delete(key);
+    const index = this.budgetsByNamespace.get(budget.namespace);
+    index?.remove(key);
+    if (index?.isEmpty) this.budgetsByNamespace.delete(budget.namespace);
   }
 
   podsOn(node: string): Pod[] {
@@ -146,19 +150,17 @@ export class Cluster {
   }
 
   podsSelectedBy(term: PodTerm): Pod[] {
-    const label = labelOf(term);
-    if (!label) return [...this.pods.values()].filter((pod) => selects(term, pod));
-    let index = this.podsByLabel.get(label.key);
-    if (!index) {
-      this.podsByLabel.set(label.key, (index = new Groups<Pod>()));
-      for (const pod of this.pods.values()) fileByLabel(index, label.key, pod);
+    const found: Pod[] = [];
+    for (const namespace of new Set(term.namespaces ?? this.podsByNamespace.keys())) {
+      for (const pod of this.podsByNamespace.get(namespace)?.mayBeSelectedBy(term) ?? [])
+        if (selects(term, pod)) found.push(pod);
     }
-    return index.get(label.value).filter((pod) => selects(term, pod));
+    return found;
   }
 
   /** The pods whose anti-affinity may select such a pod. */
   podsThatMayRepel(pod: Labelled): Pod[] {
-    return shelvesOf(pod).flatMap((shelf) => this.repellingByShelf.get(shelf));
+    return this.repelling.maySelect(pod);
   }
 
   /** An app's pods, with those that are terminating or have finished. */
@@ -172,10 +174,8 @@ export class Cluster {
   }
 
   /** The budgets that select a pod. */
-  budgetsOf({ namespace, labels }: Pod): Budget[] {
-    const nearby = this.budgetsByShelf.get(namespace);
-    for (const key in labels) nearby.push(...this.budgetsByShelf.get(`${namespace} ${key}=${labels[key]}`));
-    return nearby.filter(({ selector }) => selector && matches(selector, labels));
+  budgetsOf(pod: Pod): Budget[] {
+    return this.budgetsByNamespace.get(pod.namespace)?.selecting(pod) ?? [];
   }
 
   /** The pods that a budget selects and does not count as healthy. */

@@ -21,6 +21,12 @@ export class Groups<T> {
     if ((Array.isArray(items) ? items.length : items.size) === 0) this.groups.delete(group);
   }
 
+  /** Makes this, while it is empty, a copy of another. */
+  copyFrom({ groups }: Groups<T>): void {
+    for (const [name, items] of groups)
+      this.groups.set(name, Array.isArray(items) ? items.slice() : new Set(items));
+  }
+
   /** A copy, which the caller may change. */
   get(group: string): T[] {
     const items = this.groups.get(group);

@@ -33,23 +33,6 @@ export interface HostPort {
 export const selects = ({ selector, namespaces }: PodTerm, pod: Labelled): boolean =>
   (namespaces?.includes(pod.namespace) ?? true) && matches(selector, pod.labels);
 
-/** A label that every pod of the term has, by which they can be looked up. */
-export function labelOf({ selector }: PodTerm): { key: string; value: string } | undefined {
-  const exact = selector.find(({ operator, values }) => operator === 'In' && values.length === 1);
-  return exact && { key: exact.key, value: exact.values[0] ?? '' };
-}
-
-/** Where a term is filed. It can select only pods that have this among their `shelvesOf`. */
-export function shelfOfTerm(term: PodTerm): string {
-  const label = labelOf(term);
-  return label ? `${label.key}=${label.value}` : '';
-}
-
-export const shelvesOf = ({ labels }: Labelled): string[] => [
-  '',
-  ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
-];
-
 export const portsClash = (some: readonly HostPort[], others: readonly HostPort[]): boolean =>
   some.some((a) =>
     others.some(
