@@ -3,9 +3,10 @@ import { randomInt } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { Sandbox } from '../../dist/sandbox/control-plane/sandbox.js';
 import { exitOnSignals } from '../../dist/sandbox/signals.js';
+import { runCrashPoints } from '../crash-points/real.js';
 import { Fixture } from '../harness/fixture.js';
 import { CHAOS, runChaos } from './run.js';
 
@@ -31,16 +32,27 @@ const options = new Command('npm run chaos --')
     randomInt(1e6),
   )
   .option('--minutes <m>', 'how long faults strike', number(0.1, 600), 2)
-  .option('--only <pattern>', 'let only the faults strike whose names match this', pattern)
+  .option('--only <pattern>', 'only the faults or the crash points whose names match this', pattern)
+  .addOption(
+    new Option('--crash-points', 'in place of random faults, kill the worker on each side of each write').conflicts(['seed', 'minutes']),
+  )
+  .option('--parallel <n>', 'how many crash points are tried at once', (text) => Math.floor(number(1, 64)(text)), 8)
   .option('--without-fence', 'run a copy of the product with its fence removed, which must fail')
   .parse()
   .opts();
 
 exitOnSignals();
+const say = (act) => console.error(`${new Date().toISOString().slice(11, 23)}  ${act}`);
+if (options.crashPoints) {
+  const sandbox = await Sandbox.open();
+  const isWell = await runCrashPoints(sandbox, { ...options, say });
+  await sandbox.close();
+  process.exit(isWell ? 0 : 1);
+}
+
 console.log(`Chaos run with seed ${options.seed}, for ${options.minutes} min.`);
 const sandbox = await Sandbox.open();
 const s = await Fixture.open(sandbox, CHAOS);
-const say = (act) => console.error(`${new Date().toISOString().slice(11, 23)}  ${act}`);
 const result = await runChaos(s, { ...options, say });
 const { broken, survived, replayed, upgrade, faults, requests, reboots, retries, maintenance } = result;
 

@@ -50,7 +50,7 @@ export class ApiProxy {
     return this.#add(match, times, { reply: { code, headers, body: status(code, fields) } });
   }
 
-  /** Awaits `callback(request)` before the server gets the request, by default once. */
+  /** Awaits `callback(request)` before the server gets the request, by default once. It may set `request.swallowed`. */
   before(match, callback, { times = 1 } = {}) {
     return this.#add(match, times, { before: callback });
   }
@@ -152,7 +152,7 @@ export class ApiProxy {
     try {
       for (const { before } of rules) await this.#call(before, request);
       // A client that was killed meanwhile stands for one that died just before it sent the request.
-      if (incoming.socket.destroyed || rules.some(({ swallow }) => swallow)) return;
+      if (incoming.socket.destroyed || request.swallowed || rules.some(({ swallow }) => swallow)) return;
       const reply = rules.find((rule) => rule.reply)?.reply;
       if (reply) {
         response.writeHead((request.code = reply.code), {

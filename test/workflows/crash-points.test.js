@@ -1,0 +1,41 @@
+// The fast form of docs/promises.md#every-crash-point.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { runOnFakes } from '../crash-points/fake/rig.js';
+import { pointsOf } from '../crash-points/run.js';
+import { SCENARIOS } from '../crash-points/scenarios.js';
+
+for (const [name, scenario] of Object.entries(SCENARIOS)) {
+  test(`${name}: a worker that is killed on either side of any write or command breaks no promise`, async (t) => {
+    const clean = await runOnFakes(scenario);
+    assert.deepEqual(clean.faults, [], `The clean run failed:\n${clean.faults.join('\n')}\n${clean.log}`);
+    assert.ok(clean.recording.length > 0, 'Nothing was recorded.');
+    const failures = [];
+    for (const point of pointsOf(clean.recording)) {
+      const { faults, reached, log } = await runOnFakes(scenario, point);
+      const title = `${point.when} ${point.write}`;
+      if (!reached) failures.push(`${title}: it was never reached`);
+      if (faults.length > 0 && failures.length === 0) t.diagnostic(`${title}\n${log}`);
+      failures.push(...faults.map((fault) => `${title}: ${fault}`));
+    }
+    assert.deepEqual(failures, []);
+    t.diagnostic(`${2 * clean.recording.length} crash points`);
+  });
+}
+
+test('a product that writes no fence passes its clean run, and reboots a node twice after a crash', async () => {
+  const withoutFence = {
+    tamper: (body) =>
+      JSON.stringify(JSON.parse(body), (key, value) => (key === 'rebootq/fence' ? null : value)),
+  };
+  const clean = await runOnFakes(SCENARIOS.reboot, undefined, withoutFence);
+  assert.deepEqual(clean.faults, []);
+  const point = { when: 'after', write: clean.recording.find((write) => write.startsWith('run ')) };
+  const { faults } = await runOnFakes(SCENARIOS.reboot, point, withoutFence);
+  assert.match(faults.join('\n'), /Promise 2: fleet-w1 was rebooted 2 times/);
+});
+
+test('a run that never comes to its point says so', async () => {
+  const point = { when: 'before', write: 'run the reboot command on w1' };
+  assert.equal((await runOnFakes(SCENARIOS.park, point)).reached, false);
+});
