@@ -34,9 +34,17 @@ const options = new Command('npm run chaos --')
   .option('--minutes <m>', 'how long faults strike', number(0.1, 600), 2)
   .option('--only <pattern>', 'only the faults or the crash points whose names match this', pattern)
   .addOption(
-    new Option('--crash-points', 'in place of random faults, kill the worker on each side of each write').conflicts(['seed', 'minutes']),
+    new Option(
+      '--crash-points',
+      'in place of random faults, kill the worker on each side of each write',
+    ).conflicts(['seed', 'minutes']),
   )
-  .option('--parallel <n>', 'how many crash points are tried at once', (text) => Math.floor(number(1, 64)(text)), 8)
+  .option(
+    '--parallel <n>',
+    'how many crash points are tried at once',
+    (text) => Math.floor(number(1, 64)(text)),
+    8,
+  )
   .option('--without-fence', 'run a copy of the product with its fence removed, which must fail')
   .parse()
   .opts();

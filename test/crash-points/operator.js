@@ -33,7 +33,11 @@ export class Operator {
       await this.#retry(node, entry);
       entry = await this.#untilEntry(node, 'reboot');
     }
-    assert.equal(entry.outcome, 'rebooted', `the entry ended as ${entry.outcome}: ${entry.steps.at(-1).note}`);
+    assert.equal(
+      entry.outcome,
+      'rebooted',
+      `the entry ended as ${entry.outcome}: ${entry.steps.at(-1).note}`,
+    );
     assert.equal(s.machine(node).boots, 1, `the machine has booted ${s.machine(node).boots} times`);
   }
 
@@ -59,7 +63,11 @@ export class Operator {
     assert.deepEqual(ran, wanted, `the machine got the steps [${ran}], and not [${wanted}]`);
     const notes = entry.steps.map(({ note }) => note).join('; ');
     if (wanted.length < steps.length) {
-      assert.match(notes, new RegExp(`step ${lost} lost its worker`), `nothing tells of the lost step: ${notes}`);
+      assert.match(
+        notes,
+        new RegExp(`step ${lost} lost its worker`),
+        `nothing tells of the lost step: ${notes}`,
+      );
       this.prices.push(`step ${lost} was not run`);
     }
     if (ran.includes(steps.at(-1)))
@@ -68,8 +76,15 @@ export class Operator {
     assert.equal(entry.outcome, 'failed', `the repair ended as ${entry.outcome}: ${notes}`);
     const { spec, metadata } = await s.node(node);
     const marks = (await s.witness.marks()).get(node);
-    assert.ok(spec.unschedulable && metadata.annotations['rebootq/left-cordoned'], 'no reason is on the node');
-    assert.deepEqual(marks, ['cordon', 'annotation rebootq/left-cordoned'], `the node was left with ${marks}`);
+    assert.ok(
+      spec.unschedulable && metadata.annotations['rebootq/left-cordoned'],
+      'no reason is on the node',
+    );
+    assert.deepEqual(
+      marks,
+      ['cordon', 'annotation rebootq/left-cordoned'],
+      `the node was left with ${marks}`,
+    );
     s.allow({ abandoned: [node] });
     this.prices.push('the node was left cordoned, with the reason');
   }
@@ -91,18 +106,31 @@ export class Operator {
       const isExplained =
         this.#fenceWithoutCommand()?.includes('rebootq/fence') && s.machine(node).commands.length === 0;
       assert.ok(isExplained, `the node is overdue, though its worker did not die at its fence: ${said}`);
-      assert.equal((await (await s.client()).status()).state, 'halted', 'an overdue node did not halt the queue');
+      assert.equal(
+        (await (await s.client()).status()).state,
+        'halted',
+        'an overdue node did not halt the queue',
+      );
     } else {
       // The end of the update may have been sent, and not have arrived.
-      const isExplained = this.#lastSent((name) => /sets rebootq\/(update|fence)/.test(name)).includes('update');
-      const wasRecorded = this.#trap.recording.some((name) => /update \(ended/.test(name) && this.#trap.sentBeforeKill?.includes(name));
-      assert.ok(isExplained && !wasRecorded, `the update failed, though its worker did not die during it: ${said}`);
+      const isExplained = this.#lastSent((name) => /sets rebootq\/(update|fence)/.test(name)).includes(
+        'update',
+      );
+      const wasRecorded = this.#trap.recording.some(
+        (name) => /update \(ended/.test(name) && this.#trap.sentBeforeKill?.includes(name),
+      );
+      assert.ok(
+        isExplained && !wasRecorded,
+        `the update failed, though its worker did not die during it: ${said}`,
+      );
       assert.match(said, /lost its worker/, `the entry does not say why the update failed: ${said}`);
     }
     const { remedy = '' } = blockerOf(entry, entry.overdue ? 'Overdue' : 'UpdateFailed') ?? {};
     assert.ok(remedy.includes(`rebootq retry ${node}`), `the entry does not say what to do: ${said}`);
     assert.ok(await s.isCordoned(node), 'the node is held, and is not cordoned');
-    this.prices.push(`${entry.overdue ? 'overdue' : 'the update counted as failed'}, until \`rebootq retry\``);
+    this.prices.push(
+      `${entry.overdue ? 'overdue' : 'the update counted as failed'}, until \`rebootq retry\``,
+    );
     const queue = await s.client();
     await queue.retry([node]);
     await this.until('the queue runs again', async () => {

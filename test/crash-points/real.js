@@ -21,7 +21,11 @@ const realRig = (sandbox, bin) => ({
     const proxy = await s.apiProxy();
     const name = (request) => nameOf(request, s.fleet.prefix);
     const always = { times: Infinity };
-    proxy.before(isWrite, async (request) => (request.swallowed = !(await trap.before(name(request)))), always);
+    proxy.before(
+      isWrite,
+      async (request) => (request.swallowed = !(await trap.before(name(request)))),
+      always,
+    );
     proxy.after(isWrite, (request) => request.code < 300 && trap.after(name(request)), always);
   },
 });
@@ -67,7 +71,9 @@ export async function runCrashPoints(sandbox, { only = /./, withoutFence = false
     if (clean.faults.length > 0)
       return { scenario, results: [{ ...clean, title: `${scenario}: the clean run`, verdict: 'FAILED' }] };
     const points = pointsOf(clean.recording).filter((point) => only.test(titleOf(scenario, point)));
-    say(`${scenario}: ${clean.recording.length} writes and commands recorded, ${points.length} points to try`);
+    say(
+      `${scenario}: ${clean.recording.length} writes and commands recorded, ${points.length} points to try`,
+    );
     const results = await limit.map(points, (point) => tryPoint(scenario, point));
     return { scenario, writes: clean.recording.length, results };
   };
@@ -85,24 +91,34 @@ function summarise(tried, only, seconds) {
   for (const { scenario, writes = '-', results } of tried)
     row(scenario, writes, results.length, ...verdicts.map((verdict) => having(verdict, results).length));
 
-  for (const { title, prices } of having('held')) console.log(`held         ${title}\n               ${prices.join('; ')}`);
+  for (const { title, prices } of having('held'))
+    console.log(`held         ${title}\n               ${prices.join('; ')}`);
   for (const { title } of having('NOT REACHED'))
     console.log(`NOT REACHED  ${title}\n               ${TRIES} runs ended without coming to this write`);
   for (const { title, faults } of having('FAILED'))
-    console.log([`FAILED       ${title}`, ...faults.map((line) => line.slice(0, 400))].join('\n               '));
+    console.log(
+      [`FAILED       ${title}`, ...faults.map((line) => line.slice(0, 400))].join('\n               '),
+    );
 
   if (all.length === 0) {
-    console.log(`No crash point matches ${only}. A title reads like "reboot: after run the reboot command on w1".`);
+    console.log(
+      `No crash point matches ${only}. A title reads like "reboot: after run the reboot command on w1".`,
+    );
     return false;
   }
   const [failed, missed] = [having('FAILED'), having('NOT REACHED')];
   if (failed.length > 0) {
     const file = join(mkdtempSync(join(tmpdir(), 'rebootq-crash-points-')), 'failures.log');
-    writeFileSync(file, failed.map(({ title, faults, log }) => [title, ...faults, log].join('\n')).join('\n\n'));
+    writeFileSync(
+      file,
+      failed.map(({ title, faults, log }) => [title, ...faults, log].join('\n')).join('\n\n'),
+    );
     console.log(`The writes and the workers' logs of the failed runs are in ${file}.`);
   }
   const isWell = failed.length + missed.length === 0;
-  const outcome = isWell ? 'all reached, no promise broken' : `${failed.length} FAILED, ${missed.length} not reached`;
+  const outcome = isWell
+    ? 'all reached, no promise broken'
+    : `${failed.length} FAILED, ${missed.length} not reached`;
   console.log(`${all.length} crash points in ${Math.round(seconds)} s: ${outcome}.`);
   return isWell;
 }

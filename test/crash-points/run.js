@@ -50,7 +50,7 @@ async function seeAllWell(s, operator) {
   const { state } = await queue.status();
   // A repair that fails may stop the queue, and is to leave its node cordoned.
   if (state !== 'running' && !s.rules.abandoned) throw new Error(`the queue was left ${state}`);
-  const down = [...s.witness.apps.down().keys()].filter((app) => !app.endsWith('/batch'));
+  const down = [...s.witness.apps.down().keys()];
   if (down.length > 0) throw new Error(`these apps went down: ${down.join(', ')}`);
 }
 

@@ -6,7 +6,10 @@ import { isReady } from '../../dist/sandbox/kube/objects.js';
 const SETTINGS = { boot: { timeout: '40s', interval: '1s' } };
 
 const startApps = (s) =>
-  Promise.all([s.daemonSet('agent'), s.deployment('web', { on: ['w1', 'w2'], budget: { maxUnavailable: 1 } })]);
+  Promise.all([
+    s.daemonSet('agent'),
+    s.deployment('web', { on: ['w1', 'w2'], budget: { maxUnavailable: 1 } }),
+  ]);
 
 /** Each has a fleet's `options`, `prepare(s)` before the worker starts, and `play(s, operator, names)`, which throws at a wrong end. */
 export const SCENARIOS = {
@@ -14,7 +17,8 @@ export const SCENARIOS = {
     // A new worker finds w1 still up, with its old boot ID, and w2 back already. The second entry shows a slot that is
     // freed too soon, or never.
     options: { nodes: { w1: { machine: { lingerMs: 10_000 } }, w2: {} }, settings: SETTINGS },
-    prepare: (s) => Promise.all([s.daemonSet('agent'), s.pod('batch', { on: 'w1' })]),
+    prepare: (s) =>
+      Promise.all([s.daemonSet('agent'), s.pod('batch', { on: 'w1', spec: { restartPolicy: 'Never' } })]),
     async play(s, operator, { w1, w2 }) {
       await s.add(w1, w2);
       await operator.seeRebooted(w1);
@@ -77,7 +81,9 @@ export const SCENARIOS = {
     options: {
       nodes: 2,
       settings: (s) => {
-        const healthy = s.once('healthy', () => s.command(() => ({ stdout: `${s.machine('w1').boots > 0}` })));
+        const healthy = s.once('healthy', () =>
+          s.command(() => ({ stdout: `${s.machine('w1').boots > 0}` })),
+        );
         const steps = [
           { does: 'restartKubelet', drain: false, wait: '1s' },
           { does: 'powerCycle', wait: '20s' },

@@ -1,5 +1,6 @@
 // Names a write by its verb, kind, object and what it changes. A name holds no time, version or random suffix, so it
 // is the same in every run.
+import { OUT_OF_SERVICE } from '../../dist/sandbox/witness/marks.js';
 
 const PATH = /^\/apis?\/(?:[^/]+\/)?v1\/(?:namespaces\/[^/]+\/(?=.))?([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
 const VERBS = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' };
@@ -34,12 +35,15 @@ function changesIn({ metadata = {}, spec = {}, status }) {
     set.length > 0
       ? set.map(([key, value]) => `sets ${key}${stateIn(value)}`)
       : keys.slice(0, 1).map(([key]) => `clears ${key}`);
-  if (cordon.length + marks.length > 0) return [...cordon, ...marks];
+  // The steering taints that go with a mark depend on what the node had before.
+  const isOutOfService = spec.taints?.some(({ key }) => key === OUT_OF_SERVICE);
+  if (cordon.length + marks.length > 0)
+    return [...cordon, ...marks, ...(isOutOfService ? ['taints as out of service'] : [])];
   if (spec.taints === undefined)
     return Object.keys({ ...metadata, ...spec, ...status }).filter((key) => key !== 'resourceVersion');
   // Kubernetes' own taints come and go by themselves.
   const taints = (spec.taints ?? [])
-    .filter(({ key, value }) => key.startsWith('rebootq/') || value === 'rebootq')
+    .filter(({ key }) => key.startsWith('rebootq/') || key === OUT_OF_SERVICE)
     .map(({ key }) => key);
   return [`taints [${taints.sort().join(' ')}]`];
 }
@@ -48,6 +52,8 @@ function changesIn({ metadata = {}, spec = {}, status }) {
 function stateIn(value) {
   if (!value.startsWith('{')) return '';
   const { step, ended, parked, beat } = JSON.parse(value);
-  const words = [step && `step ${step}`, ended ? 'ended' : beat && 'beat', parked && 'parked'].filter(Boolean);
+  const words = [step && `step ${step}`, ended ? 'ended' : beat && 'beat', parked && 'parked'].filter(
+    Boolean,
+  );
   return words.length > 0 ? ` (${words.join(', ')})` : '';
 }

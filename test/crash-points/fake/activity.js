@@ -1,8 +1,14 @@
 import { asyncLocalStorage, Context } from '@temporalio/activity';
-import { CancelledFailure, defaultFailureConverter, defaultPayloadConverter as converter, optionalTsToMs } from '@temporalio/common';
+import {
+  CancelledFailure,
+  defaultFailureConverter,
+  defaultPayloadConverter as converter,
+  optionalTsToMs,
+} from '@temporalio/common';
 import { outside } from './time.js';
 
 const CANCELLATION = ['TRY_CANCEL', 'WAIT_CANCELLATION_COMPLETED', 'ABANDON'];
+const [SCHEDULED, STARTED, CANCEL_REQUESTED] = [1, 2, 3];
 const DISPATCH_MS = 3;
 
 /** One activity of a workflow, through all its tries. As in Temporal, only a timeout tells that its worker has died. */
@@ -17,12 +23,18 @@ export class Activity {
   #command;
   #resolve;
 
-  /** `command` is the workflow's `scheduleActivity`, and `resolve` gives the workflow the result. */
+  /** `command` is the workflow's `scheduleActivity` with its `workflowExecution`, and `resolve` gives the workflow the result. */
   constructor(temporal, command, resolve) {
     this.#temporal = temporal;
     this.#command = command;
     this.#resolve = resolve;
     this.#dispatch(DISPATCH_MS);
+  }
+
+  /** As a description of its workflow has it, unless it is over. */
+  get pending() {
+    const state = !this.#current ? SCHEDULED : this.#cancelRequested ? CANCEL_REQUESTED : STARTED;
+    return this.#over ? [] : [{ activityId: this.#command.activityId, attempt: this.#attempts, state }];
   }
 
   cancel() {
@@ -46,7 +58,14 @@ export class Activity {
   }
 
   #try({ process, activities, log }) {
-    const { activityType, arguments: payloads = [], heartbeatTimeout, startToCloseTimeout } = this.#command;
+    const {
+      activityType,
+      activityId,
+      workflowExecution,
+      arguments: payloads = [],
+      heartbeatTimeout,
+      startToCloseTimeout,
+    } = this.#command;
     const stop = new AbortController();
     const own = (this.#current = { beatAt: Date.now() });
     const silence = optionalTsToMs(heartbeatTimeout) || Infinity;
@@ -67,8 +86,23 @@ export class Activity {
       holder.details = { notFound, cancelRequested: !notFound };
       setTimeout(() => stop.abort(new CancelledFailure(notFound ? 'NOT_FOUND' : 'CANCELLED')), DISPATCH_MS);
     };
-    const info = { activityType, attempt: ++this.#attempts, heartbeatTimeoutMs: optionalTsToMs(heartbeatTimeout) };
-    const context = new Context(info, undefined, stop.signal, heartbeat, undefined, undefined, undefined, holder);
+    const info = {
+      activityType,
+      activityId,
+      workflowExecution,
+      attempt: ++this.#attempts,
+      heartbeatTimeoutMs: optionalTsToMs(heartbeatTimeout),
+    };
+    const context = new Context(
+      info,
+      undefined,
+      stop.signal,
+      heartbeat,
+      undefined,
+      undefined,
+      undefined,
+      holder,
+    );
     const report = (act) => setTimeout(() => this.#current === own && outside(act), DISPATCH_MS);
     const body = async () => {
       try {
@@ -85,7 +119,8 @@ export class Activity {
 
   #failed(cause) {
     this.#current = undefined;
-    if (this.#cancelRequested) return this.#end(cause.canceledFailureInfo ? this.#cancelled() : { failed: this.#failure(cause) });
+    if (this.#cancelRequested)
+      return this.#end(cause.canceledFailureInfo ? this.#cancelled() : { failed: this.#failure(cause) });
     const { initialInterval, maximumInterval, maximumAttempts } = this.#command.retryPolicy ?? {};
     if (cause.applicationFailureInfo?.nonRetryable || this.#attempts >= (maximumAttempts || Infinity))
       return this.#end({ failed: this.#failure(cause) });

@@ -81,20 +81,29 @@ export class ApiServer {
     const suffix = [4, 3, 2, 1, 0].map((place) => SUFFIX_LETTERS[Math.floor(number / 20 ** place) % 20]);
     const name = metadata.name ?? metadata.generateName + suffix.join('');
     const own = { name, uid: `uid-${number}`, generation: 1, creationTimestamp: timestamp() };
-    const defaults = resource === 'pods' && { spec: { restartPolicy: 'Always' }, status: { phase: 'Pending' } };
+    const defaults = resource === 'pods' && {
+      spec: { restartPolicy: 'Always' },
+      status: { phase: 'Pending' },
+    };
     return this.#store(resource, 'ADDED', merged(defaults, { ...rest, metadata: { ...metadata, ...own } }));
   }
 
   patch(resource, object, patch, strategic = false) {
     const result = merged(object, patch, strategic);
-    return JSON.stringify(result) === JSON.stringify(object) ? object : this.#store(resource, 'MODIFIED', result);
+    return JSON.stringify(result) === JSON.stringify(object)
+      ? object
+      : this.#store(resource, 'MODIFIED', result);
   }
 
   /** A pod that has a node goes only when its kubelet deletes it with no grace. */
   delete(resource, object, grace = 30) {
-    if (resource !== 'pods' || !object.spec.nodeName || grace === 0) return this.#store(resource, 'DELETED', object);
+    if (resource !== 'pods' || !object.spec.nodeName || grace === 0)
+      return this.#store(resource, 'DELETED', object);
     if (object.metadata.deletionTimestamp) return object;
-    const metadata = { deletionTimestamp: timestamp(Date.now() + grace * 1000), deletionGracePeriodSeconds: grace };
+    const metadata = {
+      deletionTimestamp: timestamp(Date.now() + grace * 1000),
+      deletionGracePeriodSeconds: grace,
+    };
     return this.patch(resource, object, { metadata });
   }
 
@@ -108,7 +117,8 @@ export class ApiServer {
       return { items, metadata: { resourceVersion: String(this.#changes.length) } };
     }
     const object = this.#of(resource).get(`${namespace}/${name}`);
-    if (!object) throw new Refusal(404, 'NotFound', `${resource} "${name}" not found`, { name, kind: resource });
+    if (!object)
+      throw new Refusal(404, 'NotFound', `${resource} "${name}" not found`, { name, kind: resource });
     const options = sent.deleteOptions ?? sent;
     const wanted = (method === 'PATCH' ? sent.metadata : options.preconditions) ?? {};
     if (['uid', 'resourceVersion'].some((field) => wanted[field] && wanted[field] !== object.metadata[field]))
@@ -121,10 +131,13 @@ export class ApiServer {
   }
 
   #chargeBudget({ metadata, status }) {
-    const budget = this.all('poddisruptionbudgets').find(({ spec }) => matches(spec.selector, metadata.labels));
+    const budget = this.all('poddisruptionbudgets').find(({ spec }) =>
+      matches(spec.selector, metadata.labels),
+    );
     if (!budget || metadata.deletionTimestamp || status.phase !== 'Running') return;
     const disruptionsAllowed = budget.status.disruptionsAllowed - 1;
-    if (disruptionsAllowed >= 0) return void this.patch('poddisruptionbudgets', budget, { status: { disruptionsAllowed } });
+    if (disruptionsAllowed >= 0)
+      return void this.patch('poddisruptionbudgets', budget, { status: { disruptionsAllowed } });
     const message = "Cannot evict pod as it would violate the pod's disruption budget.";
     throw new Refusal(429, 'TooManyRequests', message, { causes: [{ reason: 'DisruptionBudget', message }] });
   }

@@ -26,10 +26,15 @@ function deployments(server) {
     const { replicas, template } = deployment.spec;
     const labels = { ...template.metadata.labels, ...HASH };
     server.create('replicasets', {
-      metadata: { ...ownedBy('Deployment', deployment), name: `${deployment.metadata.name}-${Object.values(HASH)}` },
+      metadata: {
+        ...ownedBy('Deployment', deployment),
+        name: `${deployment.metadata.name}-${Object.values(HASH)}`,
+      },
       spec: { replicas, selector: { matchLabels: labels }, template: { ...template, metadata: { labels } } },
     });
-    server.patch('deployments', deployment, { status: { observedGeneration: 1, replicas, updatedReplicas: replicas } });
+    server.patch('deployments', deployment, {
+      status: { observedGeneration: 1, replicas, updatedReplicas: replicas },
+    });
   }
 }
 
@@ -43,7 +48,8 @@ function replicaSets(server) {
       server.patch('pods', pod, { metadata: { ownerReferences } });
     }
     for (let count = kept.length; count < set.spec.replicas; count++) createPod(server, 'ReplicaSet', set);
-    for (const pod of kept.sort((a, b) => isReady(b) - isReady(a)).slice(set.spec.replicas)) server.delete('pods', pod);
+    for (const pod of kept.sort((a, b) => isReady(b) - isReady(a)).slice(set.spec.replicas))
+      server.delete('pods', pod);
   }
 }
 
@@ -59,7 +65,9 @@ function scheduler(server) {
   const taints = ({ spec }, effect) => spec.taints?.filter((taint) => taint.effect === effect).length ?? 0;
   const open = server
     .all('nodes')
-    .filter((node) => !node.spec.unschedulable && taints(node, 'NoSchedule') + taints(node, 'NoExecute') === 0)
+    .filter(
+      (node) => !node.spec.unschedulable && taints(node, 'NoSchedule') + taints(node, 'NoExecute') === 0,
+    )
     .sort((a, b) => taints(a, 'PreferNoSchedule') - taints(b, 'PreferNoSchedule'))
     .map(({ metadata }) => metadata.name);
   for (const pod of server.all('pods').filter(({ spec }) => !spec.nodeName && !spec.schedulingGates)) {
@@ -72,11 +80,21 @@ function scheduler(server) {
 function budgets(server) {
   for (const budget of server.all('poddisruptionbudgets')) {
     const { selector, maxUnavailable } = budget.spec;
-    const expectedPods = server.all('replicasets').find(({ spec }) => matches(selector, spec.selector.matchLabels)).spec.replicas;
-    const healthy = server.all('pods').filter((pod) => matches(selector, pod.metadata.labels) && isLive(pod) && isReady(pod));
+    const expectedPods = server
+      .all('replicasets')
+      .find(({ spec }) => matches(selector, spec.selector.matchLabels)).spec.replicas;
+    const healthy = server
+      .all('pods')
+      .filter((pod) => matches(selector, pod.metadata.labels) && isLive(pod) && isReady(pod));
     const [currentHealthy, desiredHealthy] = [healthy.length, expectedPods - maxUnavailable];
     const disruptionsAllowed = Math.max(0, currentHealthy - desiredHealthy);
-    const status = { observedGeneration: 1, expectedPods, currentHealthy, desiredHealthy, disruptionsAllowed };
+    const status = {
+      observedGeneration: 1,
+      expectedPods,
+      currentHealthy,
+      desiredHealthy,
+      disruptionsAllowed,
+    };
     server.patch('poddisruptionbudgets', budget, { status });
   }
 }

@@ -21,7 +21,12 @@ export function requestTo(server, url, { method, headers }, respond) {
   const end = (body) =>
     setTimeout(() => {
       const answer = server.answer({ method, url, type: headers['content-type'], body });
-      respond(Object.assign(streamOf(answer), { statusCode: answer.code, headers: { 'content-type': 'application/json' } }));
+      respond(
+        Object.assign(streamOf(answer), {
+          statusCode: answer.code,
+          headers: { 'content-type': 'application/json' },
+        }),
+      );
     }, LATENCY_MS);
   return Object.assign(new EventEmitter(), { end });
 }
@@ -44,7 +49,9 @@ export function transportTo({ server, audited, tap }) {
     explain: ({ stack }) => stack,
     async send({ method, path, headers, body = '' }) {
       if (!process.alive) return never();
-      const answer = await outside(() => exchange({ method, url: path, type: headers['content-type'], body }));
+      const answer = await outside(() =>
+        exchange({ method, url: path, type: headers['content-type'], body }),
+      );
       await sleep(LATENCY_MS);
       return { statusCode: answer.code, headers: {}, body: streamOf(answer, process) };
     },

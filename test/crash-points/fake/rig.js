@@ -108,7 +108,10 @@ const rigWith = (tamper) => ({
     const credentials = { url: 'https://fake', token: '' };
     const newUser = async () => ({ credentials, audit: { read: async () => world.audited } });
     const description = { directory, temporalAddress: ADDRESS };
-    const s = await Fixture.open({ description, cluster: { api: { credentials }, newUser } }, { ...options, id: 'fleet' });
+    const s = await Fixture.open(
+      { description, cluster: { api: { credentials }, newUser } },
+      { ...options, id: 'fleet' },
+    );
     await s.client();
     return s;
   },
@@ -139,6 +142,7 @@ export async function runOnFakes(scenario, point, { tamper = (body) => body } = 
     await world.temporal.dispose();
     // A dead worker's handlers would keep Ctrl-C from ending the tests.
     for (const [signal, before] of signals)
-      for (const listener of process.listeners(signal)) if (!before.includes(listener)) process.off(signal, listener);
+      for (const listener of process.listeners(signal))
+        if (!before.includes(listener)) process.off(signal, listener);
   }
 }

@@ -6,7 +6,8 @@ const GRPC = { INVALID_ARGUMENT: 3, NOT_FOUND: 5, ALREADY_EXISTS: 6 };
 const REJECT_DUPLICATE = 3;
 const UPDATE_COMPLETED = 3;
 
-const refusal = (code, details) => Object.assign(new Error(details), { code, details, metadata: { get: () => [] } });
+const refusal = (code, details) =>
+  Object.assign(new Error(details), { code, details, metadata: { get: () => [] } });
 const long = (number) => ({ toNumber: () => number });
 const statusOf = (run) => STATUSES.indexOf(run.status) + 1;
 
@@ -28,16 +29,27 @@ function infoOf(run) {
 function fits(run, query) {
   const { workflowId, workflowType, taskQueue } = run.start;
   const fields = {
-    ...{ WorkflowId: workflowId, WorkflowType: workflowType, TaskQueue: taskQueue, ExecutionStatus: run.status },
+    ...{
+      WorkflowId: workflowId,
+      WorkflowType: workflowType,
+      TaskQueue: taskQueue,
+      ExecutionStatus: run.status,
+    },
     ...{ StartTime: run.startedAt, CloseTime: run.closedAt },
   };
-  let rest = query.replace(/(\w+) (=|>=|IN|STARTS_WITH) (\([^)]*\)|'[^']*'|"[^"]*")/g, (_, field, operator, given) => {
-    const values = [...given.matchAll(/['"]([^'"]*)['"]/g)].map(([, value]) => value);
-    if (operator === '>=') return Number(fields[field] >= Date.parse(values[0]));
-    return Number(operator === 'STARTS_WITH' ? fields[field].startsWith(values[0]) : values.includes(fields[field]));
-  });
+  let rest = query.replace(
+    /(\w+) (=|>=|IN|STARTS_WITH) (\([^)]*\)|'[^']*'|"[^"]*")/g,
+    (_, field, operator, given) => {
+      const values = [...given.matchAll(/['"]([^'"]*)['"]/g)].map(([, value]) => value);
+      if (operator === '>=') return Number(fields[field] >= Date.parse(values[0]));
+      return Number(
+        operator === 'STARTS_WITH' ? fields[field].startsWith(values[0]) : values.includes(fields[field]),
+      );
+    },
+  );
   const evaluate = (flat) => Number(flat.split(' OR ').some((terms) => !terms.includes('0')));
-  if (/[^01() ]/.test(rest.replace(/AND|OR/g, ''))) throw new Error(`The fake Temporal cannot read the query ${query}.`);
+  if (/[^01() ]/.test(rest.replace(/AND|OR/g, '')))
+    throw new Error(`The fake Temporal cannot read the query ${query}.`);
   while (rest.includes('(')) rest = rest.replace(/\(([^()]*)\)/, (_, flat) => evaluate(flat));
   return evaluate(rest) === 1;
 }
@@ -60,7 +72,9 @@ export class Temporal {
   }
 
   find({ workflowId, runId }) {
-    return this.#runs.findLast(({ start }) => start.workflowId === workflowId && (!runId || start.runId === runId));
+    return this.#runs.findLast(
+      ({ start }) => start.workflowId === workflowId && (!runId || start.runId === runId),
+    );
   }
 
   begin(start) {
@@ -87,7 +101,9 @@ export class Temporal {
     };
     const pass = (_, work) => work();
     return {
-      workflowService: Object.fromEntries(Object.entries(this.#service).map(([name, it]) => [name, call(it)])),
+      workflowService: Object.fromEntries(
+        Object.entries(this.#service).map(([name, it]) => [name, call(it)]),
+      ),
       ...{ withDeadline: pass, withAbortSignal: pass, withMetadata: pass },
       ...{ ensureConnected: async () => {}, close: async () => {} },
     };
@@ -120,7 +136,8 @@ export class Temporal {
       this.#get(workflowExecution, { open: true }).close('Terminated') ?? {},
     queryWorkflow: async ({ execution, query, queryRejectCondition }) => {
       const run = this.#get(execution);
-      if (queryRejectCondition > 1 && run.status !== 'Running') return { queryRejected: { status: statusOf(run) } };
+      if (queryRejectCondition > 1 && run.status !== 'Running')
+        return { queryRejected: { status: statusOf(run) } };
       const { succeeded, failed } = await run.query(query.queryType, query.queryArgs?.payloads);
       if (failed) throw refusal(GRPC.INVALID_ARGUMENT, failed.message);
       return { queryResult: { payloads: [succeeded.response] } };
@@ -134,7 +151,10 @@ export class Temporal {
         outcome: rejected ? { failure: rejected } : { success: { payloads: [completed] } },
       };
     },
-    describeWorkflowExecution: ({ execution }) => ({ workflowExecutionInfo: infoOf(this.#get(execution)) }),
+    describeWorkflowExecution: ({ execution }) => {
+      const run = this.#get(execution);
+      return { workflowExecutionInfo: infoOf(run), pendingActivities: run.pendingActivities };
+    },
     listWorkflowExecutions: ({ query }) => ({ executions: this.#list(query).map(infoOf) }),
     countWorkflowExecutions: ({ query }) => ({ count: long(this.#list(query).length), groups: [] }),
     // A worker reads the first event, to see whether the run was reset.

@@ -33,7 +33,13 @@ export class WorkflowRun {
     this.start = start;
     this.memo = { ...start.memo };
     const { workflowId, workflowType, input } = start;
-    this.#push({ initializeWorkflow: { workflowId, workflowType, arguments: input, memo: { fields: start.memo } } });
+    this.#push({
+      initializeWorkflow: { workflowId, workflowType, arguments: input, memo: { fields: start.memo } },
+    });
+  }
+
+  get pendingActivities() {
+    return [...this.#activities.values()].flatMap(({ pending }) => pending);
   }
 
   signal(signalName, input) {
@@ -54,7 +60,10 @@ export class WorkflowRun {
   /** Resolves to the workflow's `respondToQuery`, once it has handled all that came before. */
   query(queryType, args) {
     return new Promise((resolve) => {
-      this.#queries.push({ job: { queryWorkflow: { queryId: 'query', queryType, arguments: args } }, resolve });
+      this.#queries.push({
+        job: { queryWorkflow: { queryId: 'query', queryType, arguments: args } },
+        resolve,
+      });
       void this.#work();
     });
   }
@@ -90,7 +99,10 @@ export class WorkflowRun {
         for (const command of commands) this.#carryOut(command);
       }
       for (const { job, resolve } of queries)
-        resolve((await this.#workflow.activate([job], this.historyLength)).find((it) => it.respondToQuery).respondToQuery);
+        resolve(
+          (await this.#workflow.activate([job], this.historyLength)).find((it) => it.respondToQuery)
+            .respondToQuery,
+        );
     }
     this.#busy = false;
   }
@@ -105,7 +117,10 @@ export class WorkflowRun {
     scheduleActivity: (command) => {
       const { seq } = command;
       const resolve = (result) => this.#push({ resolveActivity: { seq, result } });
-      this.#activities.set(seq, new Activity(this.#temporal, command, resolve));
+      this.#activities.set(
+        seq,
+        new Activity(this.#temporal, { ...command, workflowExecution: this.start }, resolve),
+      );
     },
     requestCancelActivity: ({ seq }) => this.#activities.get(seq).cancel(),
     startTimer: ({ seq, startToFireTimeout }) => {
@@ -116,10 +131,12 @@ export class WorkflowRun {
     signalExternalWorkflowExecution: ({ seq, workflowExecution, signalName, args }) => {
       const target = this.#temporal.find(workflowExecution);
       target?.signal(signalName, args);
-      const failure = target?.status === 'Running' ? undefined : { message: 'not found', applicationFailureInfo: {} };
+      const failure =
+        target?.status === 'Running' ? undefined : { message: 'not found', applicationFailureInfo: {} };
       this.#push({ resolveSignalExternalWorkflow: { seq, failure } });
     },
-    updateResponse: (response) => response.accepted || this.#updates.get(response.protocolInstanceId).resolve(response),
+    updateResponse: (response) =>
+      response.accepted || this.#updates.get(response.protocolInstanceId).resolve(response),
     modifyWorkflowProperties: ({ upsertedMemo }) => Object.assign(this.memo, upsertedMemo.fields),
     upsertWorkflowSearchAttributes: () => {},
     setPatchMarker: () => {},

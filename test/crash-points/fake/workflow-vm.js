@@ -15,7 +15,11 @@ async function load() {
   const code = text.slice(0, text.lastIndexOf('//# sourceMappingURL'));
   const sourceMap = { version: 3, sources: [], names: [], mappings: '' };
   native.getTimeOfDay = () => BigInt(Date.now()) * 1_000_000n;
-  const creator = await ReusableVMWorkflowCreator.create({ code, sourceMap, filename: 'workflow-bundle.js' }, undefined, new Set());
+  const creator = await ReusableVMWorkflowCreator.create(
+    { code, sourceMap, filename: 'workflow-bundle.js' },
+    undefined,
+    new Set(),
+  );
   // They record the stack of every promise, which would be most of a run's cost.
   globalHandlers.uninstall();
   return creator;
@@ -24,7 +28,9 @@ async function load() {
 /** Makes a workflow. Its `activate(jobs, historyLength)` gives the commands that the jobs lead to. */
 export async function createWorkflow({ workflowId, runId, workflowType, taskQueue, firstExecutionRunId }) {
   const now = Date.now();
-  const workflow = await (await loadWorkflows()).createWorkflow({
+  const workflow = await (
+    await loadWorkflows()
+  ).createWorkflow({
     info: {
       ...{ workflowId, runId, workflowType, taskQueue, firstExecutionRunId, originalExecutionRunId: runId },
       ...{ namespace: 'default', attempt: 1, startTime: new Date(now), runStartTime: new Date(now) },
@@ -37,8 +43,16 @@ export async function createWorkflow({ workflowId, runId, workflowType, taskQueu
   return {
     async activate(given, historyLength) {
       const jobs = given.map((job) => ({ ...job, variant: Object.keys(job)[0] }));
-      const { successful, failed } = await workflow.activate({ runId, timestamp: msToTs(Date.now()), jobs, historyLength });
-      if (failed) throw new Error(`A task of the workflow ${workflowId} failed: ${failed.failure.message}\n${failed.failure.stackTrace}`);
+      const { successful, failed } = await workflow.activate({
+        runId,
+        timestamp: msToTs(Date.now()),
+        jobs,
+        historyLength,
+      });
+      if (failed)
+        throw new Error(
+          `A task of the workflow ${workflowId} failed: ${failed.failure.message}\n${failed.failure.stackTrace}`,
+        );
       return successful.commands;
     },
     dispose: () => workflow.dispose(),
