@@ -42,7 +42,8 @@ function verdictOf({ faults, reached, prices }) {
 function scenariosFor({ source }) {
   const names = Object.keys(SCENARIOS);
   const named = names.find((name) => source.replace(/^\^/, '').startsWith(`${name}:`));
-  return named && !source.replace(/\(.*\)/, '').includes('|') ? [named] : names;
+  const outsideGroups = source.replace(/\\./g, '').replace(/\([^()]*\)/g, '');
+  return named && !outsideGroups.includes('|') ? [named] : names;
 }
 
 /** Tries every crash point whose title matches `only`, prints what came of it, and resolves to whether all is well. */
