@@ -141,8 +141,13 @@ export class Operator {
   }
 
   #untilEntry(node, action, isWanted = () => false) {
-    const isOver = (entry) => entry.status === 'dequeued' && entry.steps.at(-1)?.status === 'dequeued';
-    const options = { ...PATIENCE, action, intervalMs: 2000 };
-    return this.#s.untilEntry(node, (entry) => isOver(entry) || isWanted(entry), options);
+    const probe = async () => {
+      const entry = await this.#s.entry(node, action);
+      const { status, steps, blockers } = entry;
+      // The queue may hear of the end before the entry's own steps show it.
+      if ((status === 'dequeued' && steps.at(-1)?.status === status) || isWanted(entry)) return entry;
+      throw new Error(`it is ${[status, ...blockers.map(({ message }) => message)].join('; ')}`);
+    };
+    return this.#s.until(`the ${action} of ${node} gets further`, probe, { ...PATIENCE, intervalMs: 4000 });
   }
 }

@@ -23,17 +23,19 @@ for (const [name, scenario] of Object.entries(SCENARIOS)) {
   });
 }
 
-test('a product that writes no fence passes its clean run, and reboots a node twice after a crash', async () => {
-  const withoutFence = {
-    tamper: (body) =>
-      JSON.stringify(JSON.parse(body), (key, value) => (key === 'rebootq/fence' ? null : value)),
-  };
-  const clean = await runOnFakes(SCENARIOS.reboot, undefined, withoutFence);
-  assert.deepEqual(clean.faults, []);
-  const point = { when: 'after', write: clean.recording.find((write) => write.startsWith('run ')) };
-  const { faults } = await runOnFakes(SCENARIOS.reboot, point, withoutFence);
-  assert.match(faults.join('\n'), /Promise 2: fleet-w1 was rebooted 2 times/);
-});
+for (const [name, fence, breach] of [
+  ['reboot', 'rebootq/fence', /Promise 2: fleet-w1 was rebooted 2 times/],
+  ['repair', 'rebootq/repair', /Promise 2: fleet-w1 got repair step 1 2 times/],
+]) {
+  test(`${name}: a product that never writes ${fence} breaks promise 2 when it is killed after its command`, async () => {
+    const tamper = (body) => JSON.stringify(JSON.parse(body), (key, value) => (key === fence ? null : value));
+    const clean = await runOnFakes(SCENARIOS[name], undefined, { tamper });
+    assert.deepEqual(clean.faults, []);
+    const point = { when: 'after', write: clean.recording.find((write) => write.startsWith('run ')) };
+    const { faults } = await runOnFakes(SCENARIOS[name], point, { tamper });
+    assert.match(faults.join('\n'), breach);
+  });
+}
 
 test('a run that never comes to its point says so', async () => {
   const point = { when: 'before', write: 'run the reboot command on w1' };
