@@ -7,9 +7,11 @@ import { compression } from '../../dist/contract/compression.js';
 
 const codePath = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
 
+let runtime;
+
 /** Replays every history that the run left. One that cannot be replayed would not have survived a restart. */
 export async function unreplayable({ s, client }) {
-  Runtime.install({
+  runtime ??= Runtime.install({
     logger: new DefaultLogger('ERROR', () => {}),
     shutdownSignals: [],
     telemetryOptions: { logging: { forward: {} } },

@@ -14,8 +14,8 @@ import { SURGE } from './surge-faults.js';
 import { buildWithoutFence } from './without-fence.js';
 
 const SETTLE_MS = 150_000;
-/** The part of a run that the first release's workers serve. */
-const BEFORE_UPGRADE = 0.25;
+/** The first release's workers serve the first quarter of a run, but at most a minute of it. */
+const beforeUpgrade = (minutes) => Math.min(minutes / 4, 1) * 60_000;
 const zone = (i) => ({ zone: 'abc'[i % 3] });
 
 /** The fleet and the settings of a chaos run, for a scenario or `Fixture.open`. */
@@ -43,11 +43,12 @@ export const CHAOS = {
  * Uses the queue and strikes it with faults for a while, lets it finish, and judges what the witness saw.
  * `only` narrows the faults down to those whose names it matches. `lingerMs` is how long a machine stays up when the
  * workers are killed during its command. The run begins on the first release and upgrades, unless it is `withoutFence`.
- * Parks, repairs and updates come only after that upgrade.
+ * Parks, repairs and updates come only after that upgrade. Runs that share a sandbox `meet` before and after the faults,
+ * since one's restart of a server would otherwise strike another while it is being set up or judged.
  */
 export async function runChaos(
   s,
-  { seed, minutes, only = /./, withoutFence = false, lingerMs, say = () => {} },
+  { seed, minutes, only = /./, withoutFence = false, lingerMs, say = () => {}, meet = () => {} },
 ) {
   const [api, temporal] = await Promise.all([s.apiProxy(), s.temporalProxy()]);
   if (!withoutFence) s.release = await firstRelease();
@@ -65,6 +66,7 @@ export async function runChaos(
     queue: await s.client({ requestTimeout: '5s' }),
   };
   await add({ ...run, queue: await s.client(), dice: new Dice(seed, 'first') });
+  await meet('start');
 
   const endsAt = Date.now() + minutes * 60_000;
   const going = () => Date.now() < endsAt && book.rebootedWrongly().length === 0;
@@ -95,7 +97,7 @@ export async function runChaos(
 
   const broken = [];
   try {
-    const upgraded = s.release ? upgrade(run, minutes * 60_000 * BEFORE_UPGRADE, say) : Promise.resolve();
+    const upgraded = s.release ? upgrade(run, beforeUpgrade(minutes), say) : Promise.resolve();
     await Promise.all([
       upgraded.then(() => lane('surge', SURGE, [1000, 4000], faults)),
       !withoutFence && upgraded.then(() => lane('maintenance', MAINTENANCE, [1500, 5000])),
@@ -104,6 +106,7 @@ export async function runChaos(
       lane('infrastructure', INFRASTRUCTURE, [2000, 6000], faults),
       lane('interference', INTERFERENCE, [1000, 4000], faults),
     ]);
+    await meet('end');
     broken.push(...(book.rebootedWrongly().length > 0 ? [] : await settle(run)));
   } finally {
     settled = true;
