@@ -11,7 +11,7 @@ const PROMPT = 400;
 export const CALM = 1500;
 /** An activity that has run for this long beats no more often than a calm one. */
 const CALM_AFTER = 30_000;
-/** This leaves ten seconds of `IDLE_HEARTBEAT_TIMEOUT` for a worker that is busy. */
+/** This leaves ten seconds of the timeout in `WHILE_IDLE` for a worker that is busy. */
 const RARE = 45_000;
 /** `PENDING_ACTIVITY_STATE_STARTED` in Temporal's API. */
 const STARTED = 2;

@@ -31,7 +31,7 @@ const isCordoned = ({ fleet }: Rig, name: string): boolean =>
     ({ metadata, spec }) => metadata.name === name && spec.unschedulable,
   );
 
-/** The worker is killed just after a heartbeat, which is when Temporal takes longest to notice. */
+/** The worker freezes just after a heartbeat. Temporal takes longest to notice that, as its connections stay open. */
 async function timeTakeOver(rig: Rig, worker: Worker, startAnother: () => Promise<unknown>): Promise<number> {
   const { simulator, namespace, witness } = rig.fleet;
   const lastBeat = async (): Promise<string> => {
@@ -41,7 +41,8 @@ async function timeTakeOver(rig: Rig, worker: Worker, startAnother: () => Promis
   const before = await lastBeat();
   await until('the queue beats', async () => (await lastBeat()) !== before, { ...PATIENCE, intervalMs: 250 });
   const began = Date.now();
-  await worker.kill();
+  await using frozen = worker;
+  frozen.signal('SIGSTOP');
   simulator.setPods(namespace, 'batch', { exit: 0 });
   await startAnother();
   const { at } = await until('a node is cordoned', () => witness.timeline[0], PATIENCE);

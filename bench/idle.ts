@@ -1,5 +1,4 @@
 import type { Sandbox } from '../sandbox/control-plane/sandbox.js';
-import type { Worker } from '../sandbox/worker.js';
 import { freePort } from '../worker/programs/free-port.js';
 import { printTable, seconds, type Verdict } from './figures.js';
 import { WAITING_STATES, type WaitingState } from './idle-states.js';
@@ -42,7 +41,7 @@ export async function idle(sandbox: Sandbox, ms: number): Promise<Verdict[]> {
     ['Billed actions of an idle queue, a day', 'at most 5,000', count(actions), actions <= 5000],
     ['A cancel after a long wait', '3 s', seconds(most('cancelMs')), most('cancelMs') <= 3000],
     [
-      "A killed worker's wait, until another has it",
+      "A lost worker's wait, until another has it",
       '60 s',
       seconds(most('takeOverMs')),
       most('takeOverMs') <= 60_000,
@@ -57,14 +56,18 @@ async function watch(
   state: WaitingState,
   ms: number,
 ): Promise<Watched> {
-  const rig = await Rig.start(sandbox, namespace, { nodes: 3 }, {
-    address: temporal.address,
+  const rig = await Rig.start(
+    sandbox,
     namespace,
-  });
+    { nodes: 3 },
+    {
+      address: temporal.address,
+      namespace,
+    },
+  );
   const metrics = `127.0.0.1:${await freePort()}`;
-  const startWorker = (): Promise<Worker> => rig.startWorker(1, {}, ['--metrics-address', metrics]);
   try {
-    const worker = await startWorker();
+    const worker = await rig.startWorker(1, {}, ['--metrics-address', metrics]);
     // As Prometheus would. A scrape fails while the worker is being replaced.
     const scrape = (): void =>
       void fetch(`http://${metrics}/metrics`).then(
@@ -80,7 +83,7 @@ async function watch(
     const daily = (field: keyof Usage): number => ((after[field] - before[field]) * DAY) / ms;
     await rig.verify({ marked: true });
     const cancelMs = await state.timeCancel?.(rig);
-    const takeOverMs = await state.timeTakeOver?.(rig, worker, startWorker);
+    const takeOverMs = await state.timeTakeOver?.(rig, worker, () => rig.startWorker(1));
     return { ...state, ...still, actions: daily('actions'), calls: daily('calls'), cancelMs, takeOverMs };
   } finally {
     await rig.close();

@@ -74,7 +74,7 @@ await new Command('npm run bench --')
   .addArgument(new Argument('[parts...]', 'what to measure').choices(names).default(names, 'all'))
   .option('--runs <count>', 'roll-outs of each shape, with each driver', between(1, 100), 3)
   .option('--nodes <count>', "the fleet's size, in place of each part's own", between(6, 10_000))
-  .option('--seconds <count>', 'how long idle queues are watched', between(1, 86_400), 90)
+  .option('--seconds <count>', 'how long idle queues are watched', between(90, 86_400), 90)
   .action(bench)
   .parseAsync();
 process.exit();

@@ -15,8 +15,11 @@ const RETRY_FOREVER: ActivityOptions = {
   retry: { initialInterval: '200ms', maximumInterval: '3s' },
 };
 
-/** For `decideNext` while the queue is idle. With the pause before a retry, a dead worker's wait moves on within a minute. */
-export const IDLE_HEARTBEAT_TIMEOUT = '55s';
+/**
+ * For `decideNext` while the queue is idle. It is not retried, since a retry could go to a poll that a vanished
+ * worker has left open, and would then take as long again.
+ */
+export const WHILE_IDLE = { heartbeatTimeout: '55s', retry: { maximumAttempts: 1 } } as const;
 
 // All are idempotent. A fence on the node keeps a retry from running the update or the reboot command again.
 export const {

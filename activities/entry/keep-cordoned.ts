@@ -44,7 +44,7 @@ export async function keepCordoned<T>(
       const { node } = step.cached();
       if (awaited.length > 0 || node?.unschedulable === false) waitFor(awaited);
       try {
-        if (node) await cordonAgain(context, { ...step, signal }, node);
+        if (node) await cordonAgain(context, step, node);
         again = undefined;
       } catch (error) {
         signal.throwIfAborted();

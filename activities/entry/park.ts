@@ -99,7 +99,9 @@ async function editParked(
   const mark = ownMark(node, queue, attempt);
   const patch = mark && parkPatch(node, mark, attempt.spec, state);
   if (!patch && MARK in node.annotations) return false;
-  if (slotProblem(await reader.lookUp(entryName(attempt.spec)), attempt)) return false;
+  const lookup = await reader.lookUp(entryName(attempt.spec));
+  // A forced unpark takes the mark off without waiting for this activity to stop, and the mark must stay off.
+  if (slotProblem(lookup, attempt) || lookup.entry?.cancel?.force) return false;
   if (!patch) return markAgain(context, step, node).then(() => true);
   const edited = await patchNode(api, node, patch, signal);
   if (edited && !mark.parked) step.event('Normal', 'Parked', `Parked until \`rebootq unpark ${node.name}\``);

@@ -1,5 +1,6 @@
 import { unlessNotFound } from '../../contract/failures.js';
 import { nodeChangedSignal } from '../../contract/messages.js';
+import { recordonPatch } from '../../policy/boot/recordon.js';
 import { markOf } from '../../policy/marks/marks.js';
 import { parkedFacts } from '../../policy/park.js';
 import { holdsSlot, runKey, type Entry } from '../../policy/queue/entry.js';
@@ -9,7 +10,7 @@ import { Pacer } from '../pacer.js';
 import { entryHandle } from '../queue/entry-workflows.js';
 
 const READ_QUEUE_EVERY = 5000;
-/** A signal can be lost to a Reset, so an entry whose node has no cordon is told again this often. */
+/** A signal can be lost to a Reset, so an entry whose node is to be cordoned again is told again this often. */
 const REMIND_EVERY = 60_000;
 
 /** What an entry was last told of. */
@@ -42,29 +43,31 @@ export function watchParked(context: WorkerContext): () => Promise<void> {
       kind === 'all' || parked.some((entry) => entry.node === node) || (kind === 'node' && isMarked(node)),
   );
 
-  const tell = async (entry: Entry, last: Told = { facts: '', at: 0, pacer: new Pacer() }): Promise<Told> => {
+  const tell = async (entry: Entry, last: Told): Promise<void> => {
     const node = cache.cluster.nodes.get(entry.node);
     const facts = cache.failure ?? parkedFacts({ node, pods: cache.cluster.podsOn(entry.node) });
+    const mark = node && markOf(node, queue);
+    const needsCordon = node?.unschedulable === false && (!mark || recordonPatch(node, mark));
     const [now, changed] = [monotonic(), facts !== last.facts];
-    // A node that flaps must not fill the history, but one that can take pods does not wait.
-    const isDue =
-      node?.unschedulable === false
-        ? changed || now > last.at + REMIND_EVERY
-        : changed && now >= last.pacer.nextAt;
-    if (!isDue) return last;
+    // A node that flaps must not fill the history, but one that is to be cordoned again does not wait.
+    if (needsCordon ? !changed && now < last.at + REMIND_EVERY : !changed || now < last.pacer.nextAt) return;
     const signal = (): Promise<void> => entryHandle(context, entry).signal(nodeChangedSignal);
     await unlessNotFound(temporal.withDeadline(Date.now() + 5000, signal));
-    last.pacer.sent();
-    return { ...last, facts, at: now };
+    if (!needsCordon) last.pacer.sent();
+    Object.assign(last, { facts, at: now });
   };
 
   return async () => {
     parked = (await reader.readIfChanged()).open.filter(isParked);
-    const tellings = parked.map(async (entry): Promise<[string, Told]> => {
+    const known = told;
+    told = new Map();
+    const tellings = parked.map((entry) => {
       const key = runKey(entry, entry.generation);
-      return [key, await tell(entry, told.get(key))];
+      const last = known.get(key) ?? { facts: '', at: 0, pacer: new Pacer() };
+      told.set(key, last);
+      return tell(entry, last);
     });
-    told = new Map(await Promise.all(tellings));
+    await Promise.all(tellings);
     await wakeup.wait(stopping, monotonic() + READ_QUEUE_EVERY);
   };
 }

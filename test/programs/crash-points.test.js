@@ -5,11 +5,17 @@ import { runOnFakes } from '../crash-points/fake/rig.js';
 import { pointsOf } from '../crash-points/run.js';
 import { SCENARIOS } from '../crash-points/scenarios.js';
 
+/** A recording that is shorter than this has lost some writes, and would pass with too few points. */
+const LEAST_WRITES = { reboot: 18, update: 13, surge: 11, park: 8, 'powered-off': 10, repair: 15 };
+
 for (const [name, scenario] of Object.entries(SCENARIOS)) {
   test(`${name}: a worker that is killed on either side of any write or command breaks no promise`, async (t) => {
     const clean = await runOnFakes(scenario);
     assert.deepEqual(clean.faults, [], `The clean run failed:\n${clean.faults.join('\n')}\n${clean.log}`);
-    assert.ok(clean.recording.length > 0, 'Nothing was recorded.');
+    assert.ok(
+      clean.recording.length >= LEAST_WRITES[name],
+      `Too little was recorded:\n${clean.recording.join('\n')}`,
+    );
     const failures = [];
     for (const point of pointsOf(clean.recording)) {
       const { faults, reached, log } = await runOnFakes(scenario, point);

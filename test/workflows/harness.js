@@ -244,6 +244,7 @@ class Fixture {
   /** How long a decision waits before it calls the queue idle, and the signal of the wait that then follows. */
   idleAfter = Infinity;
   idleWait;
+  idleFailures = 0;
   #nodes;
   #context;
   #end = new AbortController();
@@ -343,6 +344,7 @@ class Fixture {
   #waitIdle() {
     return withRareHeartbeat(temporal, (signal) => {
       this.idleWait = signal;
+      if (this.idleFailures-- > 0) throw new Error('the worker is lost');
       return Promise.race([aborted(signal), this.#over]).then(() => ({ selectionRev: -1 }));
     });
   }

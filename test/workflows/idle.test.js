@@ -22,6 +22,12 @@ behaviour('an idle queue waits with rare heartbeats, until it has work again', {
   await q.until('the idle wait has learned that it was cancelled', () => wait.aborted);
 });
 
+behaviour('an idle wait that loses its worker is made again with the short timeout first', {}, async (q) => {
+  Object.assign(q, { idleAfter: 0, idleFailures: 1 });
+  await q.until('the queue is idle for the second time', () => q.idleFailures < 0);
+  assert.deepEqual((await timeouts(q)).slice(-3), [55, 5, 55]);
+});
+
 behaviour('the queue acts on what an audit finds, and on nothing malformed', {}, async (q, w1) => {
   await q.queue.pause();
   await q.add(w1);

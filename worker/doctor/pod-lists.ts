@@ -2,6 +2,7 @@ import { monotonic } from '../../activities/clock.js';
 import type { CallOptions, KubeApi } from '../../activities/kube/kube-api.js';
 import type { KubeError } from '../../activities/kube/kube-error.js';
 import { pathOf } from '../../activities/kube/paths.js';
+import { messageOf } from '../../values/errors.js';
 import type { Check } from './check.js';
 
 /** A list from the API server's cache takes a few milliseconds, and the way there and back. */
@@ -44,7 +45,6 @@ export async function checkPodLists(api: KubeApi, options: CallOptions, now = mo
         : `it takes ${live} ms, and ${cached} ms even from the API server's cache, so the API server or the way to it is slow\n${COST} Check the API server's load, its flow control for the worker's account, and any proxy on the way.`;
     return { ...check, result: 'warning', message: why };
   } catch (error) {
-    if ((error as KubeError).code !== 403) throw error;
-    return { ...check, result: 'skipped', message: 'pods may not be listed' };
+    return { ...check, result: 'skipped', message: `it could not be timed: ${messageOf(error)}` };
   }
 }

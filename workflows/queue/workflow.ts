@@ -2,6 +2,7 @@ import {
   allHandlersFinished,
   CancellationScope,
   condition,
+  isCancellation,
   makeContinueAsNewFunc,
   setCurrentDetails,
   sleep,
@@ -12,7 +13,7 @@ import { queueMemo, requireKnownVersion, savedInput, type QueueInput } from '../
 import { takeDecision } from '../../policy/queue/decision.js';
 import { KEEP_ENDED, QueueState } from '../../policy/queue/queue-state.js';
 import { isFirstRelease, type FirstReleaseInput } from '../../upgrade/version.js';
-import { decideNext, IDLE_HEARTBEAT_TIMEOUT, notify, storeHistory } from '../activities.js';
+import { decideNext, notify, storeHistory, WHILE_IDLE } from '../activities.js';
 import { historyIsLong } from '../history.js';
 import { queueDetails } from './details.js';
 import { EntrySync } from './entry-sync.js';
@@ -56,11 +57,10 @@ async function takeDecisions(queue: QueueState): Promise<never> {
     const { selectionRev } = queue.meta;
     const idle = idleRev === selectionRev;
     const summary = 'Wait until a node can start, or something else changes';
-    const options = idle ? ({ summary, heartbeatTimeout: IDLE_HEARTBEAT_TIMEOUT } as const) : { summary };
     const scope = new CancellationScope();
     let decided = false;
     const deciding = scope
-      .run(() => decideNext.executeWithOptions(options, [idle]))
+      .run(() => decideNext.executeWithOptions({ summary, ...(idle && WHILE_IDLE) }, [idle]))
       .finally(() => (decided = true));
     deciding.catch(() => {});
     await condition(() => decided || queue.meta.selectionRev !== selectionRev);
@@ -68,8 +68,12 @@ async function takeDecisions(queue: QueueState): Promise<never> {
       scope.cancel();
       continue;
     }
-    const decision = await deciding;
-    if (decision.idle) idleRev = decision.selectionRev;
+    // A wait that has lost its worker is made again as an ordinary one.
+    const decision = await deciding.catch((error: unknown) => {
+      if (!idle || isCancellation(error)) throw error;
+    });
+    if (!decision) idleRev = undefined;
+    else if (decision.idle) idleRev = decision.selectionRev;
     else takeDecision(queue, decision);
   }
 }

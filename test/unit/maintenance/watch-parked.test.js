@@ -79,6 +79,26 @@ describe('the watch over parked nodes', () => {
     assert.equal(await round(), 1);
   });
 
+  test('slows down too for a node that it has given up cordoning', async () => {
+    const { round } = watch();
+    const mark = {
+      queue: 'q',
+      request: 'r',
+      grant: 1,
+      cordon: true,
+      reason: '',
+      requestedBy: '',
+      recordons: 5,
+    };
+    const givenUp = {
+      unschedulable: false,
+      annotations: { 'rebootq/entry': JSON.stringify({ ...mark, since: 1, bootID: 'b' }) },
+    };
+    let signals = 0;
+    for (let pod = 0; pod < 100; pod++) signals += await round(givenUp, [{ key: `shop/web-${pod}` }]);
+    assert.ok(signals < 30, `${signals} signals`);
+  });
+
   test('slows down for a node that flaps, but not for one that can take pods', async () => {
     const { round } = watch();
     let signals = 0;

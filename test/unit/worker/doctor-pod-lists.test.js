@@ -29,9 +29,9 @@ describe("doctor, of the list of a node's pods", () => {
     test(name, async () => assert.match(await verdict(live, cached), expected));
   }
 
-  test('leaves a refusal to the check of permissions, and hides no other failure', async () => {
-    const failing = (code) => ({ list: () => Promise.reject(new KubeError('it failed', code)) });
-    assert.equal((await checkPodLists(failing(403), {})).result, 'skipped');
-    await assert.rejects(checkPodLists(failing(0), {}), /it failed/);
+  test('says why a list that fails could not be timed, and leaves the other checks their results', async () => {
+    const api = { list: () => Promise.reject(new KubeError('the connection was reset', 0)) };
+    const { result, message } = await checkPodLists(api, {});
+    assert.deepEqual([result, message], ['skipped', 'it could not be timed: the connection was reset']);
   });
 });
