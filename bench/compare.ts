@@ -5,11 +5,9 @@ import { median } from '../values/median.js';
 import { printTable, seconds, type Verdict } from './figures.js';
 import { rollOut, type Driver, type RollOut } from './roll-out.js';
 import { floorOf, type Shape } from './shapes.js';
+import { shapeVerdicts, showError } from './verdicts.js';
 
 const DRIVERS: Driver[] = ['rebootq', 'kubectl'];
-
-const percent = (share: number): string => `${share > 0 ? '+' : ''}${Math.round(share * 100)}%`;
-const forecastError = ({ forecastMs, ms }: RollOut): number[] => (forecastMs ? [forecastMs / ms - 1] : []);
 
 const ROWS: Record<string, (run: RollOut) => string | number | undefined> = {
   Time: ({ ms }) => seconds(ms),
@@ -19,7 +17,7 @@ const ROWS: Record<string, (run: RollOut) => string | number | undefined> = {
   'Longest below full strength': ({ longestBelowFullMs }) => seconds(longestBelowFullMs),
   'Uncordon to next cordon': ({ handOverMs }) => seconds(handOverMs, 2),
   'Activities per entry': ({ activitiesPerEntry }) => activitiesPerEntry?.toFixed(1),
-  "Forecast's error": (run) => forecastError(run).map(percent)[0],
+  "Forecast's error": showError,
 };
 
 /** Rolls a shape with rebootq and with the script in turn. Each pair of runs starts from the same placement. */
@@ -48,22 +46,5 @@ export async function compare(sandbox: Sandbox, shape: Shape, runs: number): Pro
       ...DRIVERS.map((driver) => results[driver].flatMap((run) => show(run) ?? []).join(', ')),
     ]),
   ]);
-  return shape.name === 'reference' ? verdicts(ratio, results.rebootq) : [];
-}
-
-function verdicts(ratio: number, runs: RollOut[]): Verdict[] {
-  const moves = median(runs.map(({ movesPerPod }) => movesPerPod));
-  const errors = runs.flatMap(forecastError);
-  const close = errors.length === runs.length - 1 && errors.every((error) => Math.abs(error) <= 0.2);
-  const forecast: Verdict = [
-    'Forecast, once durations are learned',
-    'within 20%',
-    errors.map(percent).join(', '),
-    close,
-  ];
-  return [
-    ['Reference roll-out, beside the script', 'at least 1.3×', `${ratio.toFixed(2)}×`, ratio >= 1.3],
-    ['Moves per pod', 'at most 1.2', moves.toFixed(2), moves <= 1.2],
-    ...(runs.length > 1 ? [forecast] : []),
-  ];
+  return shapeVerdicts(shape, results);
 }

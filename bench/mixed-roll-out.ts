@@ -4,6 +4,7 @@ import { until } from '../sandbox/until.js';
 import { kubectlScript } from './kubectl-script.js';
 import { MIXED_BOOT_MS, startMixedApps } from './mixed-cluster.js';
 import { Rig } from './rig.js';
+import { learnedForecast } from './roll-out.js';
 import { nodesOf } from './shapes.js';
 
 export type MixedDriver =
@@ -18,9 +19,15 @@ export interface MixedRollOut {
   mostOut: number;
   /** The apps that `plan` said would go down. The script has no plan. */
   foretold?: string[];
+  /** How long `plan` said it would take, once the queue has learned its durations. */
+  forecastMs?: number;
 }
 
-const planSchema = z.object({ apps: z.array(z.object({ app: z.string(), leastServing: z.number() })) });
+const planSchema = z.object({
+  apps: z.array(z.object({ app: z.string(), leastServing: z.number() })),
+  learnedFrom: z.number(),
+  estimatedSeconds: z.number(),
+});
 
 const nameOf = (app: string): string => app.slice(app.indexOf('/') + 1);
 
@@ -37,14 +44,14 @@ export async function mixedRollOut(
   try {
     const { witness } = rig.fleet;
     await startMixedApps(rig.fleet, seed);
-    const { run, foretold } = await prepare(rig, driver);
+    const { run, ...planned } = await prepare(rig, driver);
     const ms = await rig.time(run, driver.slots);
     // A pod that waited for the last node is still starting, and its app may still be down.
     await until('every app is at full strength', () =>
       [...witness.apps.records().values()].every(({ healthy, full }) => healthy >= full),
     );
     const down = new Map([...witness.apps.down()].map(([app, downMs]) => [nameOf(app), downMs]));
-    return { ms, down, withoutNodeMs: witness.withoutNode.podMs, mostOut: witness.peak, foretold };
+    return { ms, down, withoutNodeMs: witness.withoutNode.podMs, mostOut: witness.peak, ...planned };
   } finally {
     await rig.close();
   }
@@ -53,12 +60,13 @@ export async function mixedRollOut(
 async function prepare(
   rig: Rig,
   driver: MixedDriver,
-): Promise<{ run: () => Promise<unknown>; foretold?: string[] }> {
+): Promise<{ run: () => Promise<unknown> } & Pick<MixedRollOut, 'foretold' | 'forecastMs'>> {
   if (driver.tool === 'kubectl') return { run: await kubectlScript(rig.fleet, rig.env, driver.slots) };
   await rig.startWorker(driver.slots, driver.drain);
-  const { apps } = planSchema.parse((await rig.cli('plan', '--all')).json);
+  const plan = planSchema.parse((await rig.cli('plan', '--all')).json);
   return {
     run: () => rig.cli('add', '--all', '--wait'),
-    foretold: apps.filter(({ leastServing }) => leastServing === 0).map(({ app }) => nameOf(app)),
+    foretold: plan.apps.filter(({ leastServing }) => leastServing === 0).map(({ app }) => nameOf(app)),
+    forecastMs: learnedForecast(plan),
   };
 }

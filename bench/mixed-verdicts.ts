@@ -1,6 +1,7 @@
 import { median } from '../values/median.js';
 import type { Verdict } from './figures.js';
 import type { MixedRollOut } from './mixed-roll-out.js';
+import { forecastVerdict } from './verdicts.js';
 
 /** Every run of each driver. */
 export type MixedResults = Record<'surge' | 'defaults' | 'script', MixedRollOut[]>;
@@ -37,6 +38,7 @@ export function mixedVerdicts({ surge, defaults, script }: MixedResults, replica
     ],
     ['Mixed, with surge: beside the script', 'at least 1.2×', `${ratio.toFixed(2)}×`, ratio >= 1.2],
     none('Mixed, with surge: apps that plan misjudged', surge.map(misjudged)),
+    ...forecastVerdict('mixed with surge', surge),
     none(
       'Mixed, by default: apps of two or more replicas that went down',
       defaults.map(({ down }) => replicated.filter((app) => down.has(app))),

@@ -5,6 +5,7 @@ import { printTable, seconds, type Verdict } from './figures.js';
 import { mixedApps, mixedFloor, spareNodes } from './mixed-cluster.js';
 import { type MixedDriver, type MixedRollOut, mixedRollOut } from './mixed-roll-out.js';
 import { type MixedResults, mixedVerdicts } from './mixed-verdicts.js';
+import { showError } from './verdicts.js';
 
 type Column = MixedDriver & { key: keyof MixedResults; title: string; once?: boolean };
 
@@ -26,23 +27,26 @@ const ROWS: Record<string, (run: MixedRollOut) => string | number | undefined> =
   'App-seconds down': ({ down }) => ([...down.values()].reduce((sum, ms) => sum + ms, 0) / 1000).toFixed(1),
   'Pod-seconds with no node': ({ withoutNodeMs }) => (withoutNodeMs / 1000).toFixed(1),
   'Most nodes out at once': ({ mostOut }) => mostOut,
+  "Forecast's error": showError,
 };
 
 /** Rolls a nearly full cluster, most of whose apps have no budget. In a run, every driver starts from one placement. */
 export async function mixed(sandbox: Sandbox, nodes: number, runs: number): Promise<Verdict[]> {
-  const queue = `mixed-${randomBytes(3).toString('hex')}`;
+  const id = randomBytes(3).toString('hex');
+  // A driver's runs share a queue, so that `plan` learns from roll-outs with the same settings.
+  const queueOf = ({ key }: Column): string => `mixed-${key}-${id}`;
   const drivers = driversFor(nodes);
   const results: MixedResults = { surge: [], defaults: [], script: [] };
   try {
     for (let run = 1; run <= runs; run++) {
       for (const driver of drivers.filter(({ once }) => !once || run === 1)) {
-        const result = await mixedRollOut(sandbox, queue, nodes, driver, run);
+        const result = await mixedRollOut(sandbox, queueOf(driver), nodes, driver, run);
         results[driver.key].push(result);
         console.error(`mixed, run ${run} of ${runs}: ${driver.title} took ${seconds(result.ms)}`);
       }
     }
   } finally {
-    await removeQueue(sandbox.description.temporalAddress, queue, []);
+    for (const driver of drivers) await removeQueue(sandbox.description.temporalAddress, queueOf(driver), []);
   }
 
   const apps = mixedApps(nodes);

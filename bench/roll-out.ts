@@ -65,13 +65,15 @@ async function prepare(
   driver: Driver,
 ): Promise<{ run: () => Promise<unknown>; forecastMs?: number }> {
   if (driver === 'kubectl') return { run: await kubectlScript(rig.fleet, rig.env, slots) };
-  await rig.startWorker(slots);
+  // Room and default budgets are on by default. Every budget of a shape allows a disruption, so no pod needs its surge.
+  await rig.startWorker(slots, { surge: true });
   const { json: plan } = await rig.cli<Plan>('plan', '--all');
-  return {
-    run: () => rig.cli('add', '--all', '--wait'),
-    forecastMs: plan.learnedFrom > 0 ? plan.estimatedSeconds * 1000 : undefined,
-  };
+  return { run: () => rig.cli('add', '--all', '--wait'), forecastMs: learnedForecast(plan) };
 }
+
+/** In milliseconds, unless the plan rests on default durations. */
+export const learnedForecast = (plan: Pick<Plan, 'learnedFrom' | 'estimatedSeconds'>): number | undefined =>
+  plan.learnedFrom > 0 ? plan.estimatedSeconds * 1000 : undefined;
 
 function handOvers(timeline: readonly Moment[], slots: number): number[] {
   const times = (step: number): number[] =>

@@ -6,6 +6,7 @@ import { placements } from '../../dist/bench/shapes.js';
 
 const run = ({ down = [], ...figures }) => ({
   ms: 50_000,
+  forecastMs: figures.ms ?? 50_000,
   withoutNodeMs: 10_000,
   foretold: down,
   down: new Map(down.map((app) => [app, 2000])),
@@ -38,6 +39,7 @@ describe('the mixed benchmark', () => {
   for (const [title, change, figures] of [
     ['meets its targets at their very limits', {}, []],
     ['judges speed by the medians', { surge: { ms: 500_000 } }, []],
+    ['misses when a forecast is over a tenth off', { surge: { forecastMs: 44_900 } }, ['-10.2%, 0.0%']],
     ['misses when it is too slow', { scriptMs: 59_000 }, ['1.18×']],
     [
       'misses when an app goes down in one run with surge',
