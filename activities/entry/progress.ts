@@ -12,6 +12,8 @@ import { timingOf } from './timing.js';
 
 /** A wait shorter than this is not reported, since each report adds events to the entry's history and the queue's. */
 const SETTLE = 500;
+/** Every drain waits for its pods to stop, and most do so within this long. */
+const PODS_STOP = 2000;
 const EXCUSED_MARGIN = 5000;
 
 /** Tells an entry's workflow what its activity waits for, when that changes and no more often. */
@@ -22,6 +24,8 @@ export class ProgressSender {
   private excusedUntil: number | undefined;
   private sent: { blockers: Blocker[]; excusedUntil: number | undefined } | undefined;
   private timer: NodeJS.Timeout | undefined;
+  /** Whether the timer is the longer one, for pods that are stopping. */
+  private isPatient = false;
   private closed = false;
   private readonly pacer = new Pacer();
 
@@ -36,13 +40,19 @@ export class ProgressSender {
     this.excusedUntil = excusedUntil;
     const isKnown =
       this.sent && sameBlockers(this.sent.blockers, this.latest) && this.sent.excusedUntil === excusedUntil;
-    if (this.closed || this.timer || isKnown) return;
+    const onlyPods = blockers.length > 0 && blockers.every(({ kind }) => kind === 'Pod');
+    const isRoutine = onlyPods && !this.sent && excusedUntil === undefined;
+    if (this.closed || isKnown || (this.timer && (isRoutine || !this.isPatient))) return;
     const send = async (): Promise<void> => {
+      this.isPatient = false;
       await this.send(this.latest);
       this.timer = undefined;
       this.set(this.latest, this.excusedUntil);
     };
-    this.timer = setTimeout(() => void send(), Math.max(SETTLE, this.pacer.nextAt - monotonic()));
+    clearTimeout(this.timer);
+    this.isPatient = isRoutine;
+    const settle = this.isPatient ? PODS_STOP : SETTLE;
+    this.timer = setTimeout(() => void send(), Math.max(settle, this.pacer.nextAt - monotonic()));
   }
 
   async send(blockers: Blocker[]): Promise<void> {
