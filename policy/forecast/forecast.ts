@@ -16,13 +16,11 @@ import { RoomSurvey } from '../room/survey.js';
 import { calendarOf, sharedCalendar } from '../selection/calendars.js';
 import { warner, type Warning } from '../warnings.js';
 import { forecastApps, type Drained, type ForecastApp } from './apps.js';
+import { durationsOf } from './durations.js';
 import { limitsInForce, type LimitsInForce } from './limits.js';
+import { followsPods } from './moves.js';
 import { Play } from './play.js';
 import { settled } from './settled.js';
-import { middleOf } from '../../values/median.js';
-
-/** Used until the queue has rebooted a node. */
-const DEFAULT_DURATIONS: Sample = { draining: 60_000, rebooting: 300_000 };
 
 export interface ForecastNode {
   node: string;
@@ -42,7 +40,7 @@ export interface Forecast {
   finishesAt: number;
   /** How many recent entries the durations come from. With none they are defaults. */
   learnedFrom: number;
-  /** Seconds for each node. */
+  /** Seconds for each node. `draining` begins when the slot comes free. */
   durations: Sample;
   /** When the next window opens or the freeze ends, if nothing may start now. */
   nextOpening?: number;
@@ -86,13 +84,7 @@ export function* forecast(
   const view = withSlotPools(given, entries);
   const { samples } = meta;
   const { settings, now } = view;
-  const durations =
-    samples.length === 0
-      ? { draining: DEFAULT_DURATIONS.draining, rebooting: DEFAULT_DURATIONS.rebooting + settings.boot.soak }
-      : {
-          draining: middleOf(samples, (s) => s.draining).upper?.draining ?? 0,
-          rebooting: middleOf(samples, (s) => s.rebooting).upper?.rebooting ?? 0,
-        };
+  const durations = durationsOf(meta, settings);
   const durationsOn = (node: string): Sample => {
     const longerSoak = samples.length === 0 ? settingsOn(node, view).boot.soak - settings.boot.soak : 0;
     return longerSoak === 0 ? durations : { ...durations, rebooting: durations.rebooting + longerSoak };
@@ -106,7 +98,10 @@ export function* forecast(
   const needed = entries.filter((entry) => !unneeded(entry));
   const calm = { ...view, cluster: settled(view, meta, entries) };
   const play = new Play(calm, meta, needed, watched, durationsOn);
+  const pods = followsPods(calm) ? [...calm.cluster.pods.values()] : [];
   while (play.step()) yield;
+  // The play's guesses at where pods land are good for its times, and not for what is said of a node or an app.
+  for (const pod of pods) calm.cluster.setPod(pod);
 
   const room = new RoomSurvey(calm, entries);
   const warningsOf = warner(view, meta, room);

@@ -73,13 +73,13 @@ test('a forecast waits for a window, finishes a node past its end, and goes on i
   assert.equal(plan.finishesAt, Date.parse('2027-01-05T02:01:40Z'));
 });
 
-test('durations are stated defaults at first, and then the medians of recent entries', () => {
+test('durations are stated defaults at first, and then the means of recent entries that had no mishap', () => {
   const world = queued(['a']);
   world.queue.meta.samples = [];
   assert.deepEqual(planOf(world).durations, { draining: 60, rebooting: 300 });
-  world.queue.meta.samples = [1, 900, 2].map((n) => ({ draining: n * 1000, rebooting: n * 10_000 }));
+  world.queue.meta.samples = [2, 900, 2, 2, 6].map((n) => ({ draining: n * 1000, rebooting: n * 10_000 }));
   const { durations, learnedFrom, estimatedSeconds } = planOf(world);
-  assert.deepEqual([durations, learnedFrom, estimatedSeconds], [{ draining: 2, rebooting: 20 }, 3, 22]);
+  assert.deepEqual([durations, learnedFrom, estimatedSeconds], [{ draining: 3, rebooting: 30 }, 5, 33]);
 });
 
 test('in a forecast, nodes that share a budget drain in turn', () => {
