@@ -9,7 +9,7 @@ import { Openings } from '../room/openings.js';
 import { RoomSurvey } from '../room/survey.js';
 
 /** Each pod takes a look at every node. Past so many looks, which take about a second, a forecast moves no pod. */
-const MOST_LOOKS = 200_000;
+const MOST_LOOKS = 100_000;
 
 export const followsPods = ({ cluster }: ClusterView): boolean =>
   cluster.nodes.size * cluster.pods.size <= MOST_LOOKS;
