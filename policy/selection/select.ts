@@ -39,6 +39,7 @@ import { parkLimit } from './parks.js';
 import { poolLimit, PoolSlots } from './pool-limit.js';
 import { byRank, rank, RANK, type Contender } from './rank.js';
 import { repairLimit } from './repairs.js';
+import { SecondMoves } from './second-moves.js';
 import type {
   Candidate,
   Effect,
@@ -56,7 +57,7 @@ import { workerLimit } from './workers.js';
 // 3. Each of `LIMITS` allows it.
 // 4. The queue is not paused, halted or gated, the entry's window is open, and a slot is free.
 // 5. It needs no budget that a node in progress is using (`Competition`, and `AppCompetition` for default budgets).
-// 6. No node ahead of it has precedence.
+// 6. No node ahead of it has precedence, or a better use for the slot (`SecondMoves`).
 // 7. The guards admit it.
 // A park or a repair of a node that is down has only the rules in `down-nodes.ts`.
 const LIMITS: Limit[] = [
@@ -121,6 +122,7 @@ class Selector {
   private readonly quickLimits: ReturnType<Limit>[];
   private readonly competition: Competition;
   private readonly appCompetition: AppCompetition;
+  private readonly secondMoves: SecondMoves;
   /** Made when first needed, since it may count every member and most rounds have no entry with precedence. */
   private crowding: ReturnType<typeof crowding> | undefined;
   private readonly poolSlots: PoolSlots;
@@ -161,6 +163,7 @@ class Selector {
     this.quickLimits = this.limits.filter(({ readsPods }) => !readsPods);
     this.competition = new Competition(this.state);
     this.appCompetition = new AppCompetition(this.state);
+    this.secondMoves = new SecondMoves(this.state, (each) => !this.limitOn(each, this.quickLimits));
     this.stopped = stateOf(meta) !== 'running' || holds.length > 0;
   }
 
@@ -294,7 +297,7 @@ class Selector {
 
     const rival =
       this.competition.rival(needs.values()) ?? this.appCompetition.rival(node.name, contender.apps);
-    const turn = rival ?? this.precedence(contender);
+    const turn = rival ?? this.precedence(contender) ?? this.sparesSecondMoves(contender);
     if (rival) this.skip(contender, rival);
     if (rival && !controlPlane) this.workersWaitTheirTurn = true;
     if (turn) return this.hold(entry, [turn]);
@@ -303,6 +306,17 @@ class Selector {
     if (verdict === 'asking') this.stopped = true;
     else if (verdict.length > 0) this.hold(entry, verdict);
     else this.start(contender);
+  }
+
+  private sparesSecondMoves(contender: Contender): Blocker | undefined {
+    if (contender.entry.passedOver >= MAX_PASSED_OVER) return undefined;
+    const blocker = this.secondMoves.blocker(
+      contender,
+      this.slots - this.out.length,
+      this.skipped.length > 0,
+    );
+    if (blocker) this.skip(contender, blocker);
+    return blocker;
   }
 
   private skip(contender: Contender, { kind }: Blocker): void {
