@@ -28,6 +28,7 @@ import { sharedCalendar } from '../selection/calendars.js';
 import { downState } from '../selection/down-nodes.js';
 import { NodeTurns } from '../selection/node-turns.js';
 import { select, type Selection } from '../selection/select.js';
+import { movePods } from './moves.js';
 import { PlannedWaits } from './planned-waits.js';
 import { Recovery } from './recovery.js';
 
@@ -185,6 +186,7 @@ export class Play {
     const parks = entry.action === 'park';
     const back = now + (parks ? 0 : this.durationsOn(entry.node).rebooting);
     this.recovery.drained(entry.node, { began: entry.since, ended: now, back });
+    movePods(entry.node, view, this.byIndex.values());
     entry.progress = { ...rebootingSince(now, entry), ...(parks && { phase: 'parked' }) };
     const node = view.cluster.nodes.get(entry.node);
     if (!parks || !node) return;

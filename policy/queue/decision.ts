@@ -13,6 +13,7 @@ import {
   type EntrySpec,
   type Slot,
 } from './entry.js';
+import { learnFromDecision } from './pace.js';
 import { canaryKey, ownBlockers } from './queue-meta.js';
 import type { QueueState } from './queue-state.js';
 import { takeAutoRepairs, type AutoRepairs } from './repairing.js';
@@ -52,6 +53,7 @@ export interface Decision {
 /** Carries a decision out, unless the queue has moved on since it was made. */
 export function takeDecision(queue: QueueState, decision: Decision): void {
   if (decision.selectionRev !== queue.meta.selectionRev) return;
+  learnFromDecision(queue.meta, Boolean(decision.starts?.length), queue.now());
   /** Acts on those of the items whose entries the queue still holds. */
   const each = <T extends number | { index: number }>(
     items: T[] = [],

@@ -2,6 +2,7 @@
 import type { Blocker } from '../blocker.js';
 import type { AttemptResult, Progress } from './entry-protocol.js';
 import { isOverdue, type Entry } from './entry.js';
+import { noteFreeSlot } from './pace.js';
 import type { QueueMeta } from './queue-meta.js';
 import type { QueueState } from './queue-state.js';
 
@@ -47,6 +48,7 @@ export function learnFromReboot(
     ({ budget, node }) => node !== entry.node && !budgets.includes(budget),
   );
   if (watchFor > 0 || canary !== undefined) entry.watch = { bootID, until: now() + watchFor, canary, scope };
+  noteFreeSlot(meta, now());
   const sample = {
     draining: Math.max(0, rebootingSince - entry.since),
     rebooting: Math.max(0, now() - rebootingSince),

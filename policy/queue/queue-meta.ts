@@ -5,6 +5,7 @@ import type { AutoAddFailure } from './auto-add-failure.js';
 import { isDrainFailure } from './back-off.js';
 import type { RebootOutcome } from './entry-protocol.js';
 import type { Blocked, Entry } from './entry.js';
+import type { Pace } from './pace.js';
 import type { Shortfall } from './shortfalls.js';
 import { stopBlockers, type Stops } from './stops.js';
 
@@ -23,7 +24,7 @@ export interface BudgetUse {
 }
 
 /** The queue's state apart from its entries. */
-export interface QueueMeta extends Stops {
+export interface QueueMeta extends Stops, Pace {
   /** Differs between queues that share a name but no history, as after the loss of Temporal's database. */
   epoch: string;
   /** Goes up at every change. */

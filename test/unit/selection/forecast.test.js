@@ -82,6 +82,59 @@ test('durations are stated defaults at first, and then the means of recent entri
   assert.deepEqual([durations, learnedFrom, estimatedSeconds], [{ draining: 3, rebooting: 30 }, 5, 33]);
 });
 
+for (const [what, between, draining] of [
+  ['a prompt start teaches the forecast its hand-over', (world) => (world.now += 2000), 12],
+  ['a start after a pause teaches no hand-over', (world) => (world.now += 60_000), 10],
+  [
+    'a start that had to wait for something else teaches no hand-over',
+    (world) => {
+      world.decide({ queueBlockers: [] });
+      world.now += 2000;
+    },
+    10,
+  ],
+]) {
+  test(what, () => {
+    const world = queued(['a', 'b', 'c']);
+    world.start();
+    world.now += 10_000 - 1;
+    world.runCommand('a');
+    world.now += 90_000 - 1;
+    world.finish('a');
+    between(world);
+    assert.deepEqual(world.start(), ['b']);
+    assert.deepEqual(planOf(world).durations, { draining, rebooting: 90 });
+  });
+}
+
+/** The pod on `a` can go only to `b` or `c`, and its budget has a pod on `c` already. */
+function withPodToMove(options) {
+  const world = queued(['a', 'b', 'c'], { limits: { maxConcurrent: 3, keepRoom: false } });
+  world.pod('web', 'a', options);
+  world.pod('web', 'c');
+  world.budget('web');
+  world.queue.entries.get(2).backOff = { until: world.now + 10_000, cause: [] };
+  return world;
+}
+
+test('a forecast follows a pod to a waiting node, which then shares its budget', () => {
+  const { starts, apps } = planOf(withPodToMove());
+  assert.equal(starts, 'a@0 b@10 c@20');
+  assert.deepEqual(apps[0].nodes, ['a', 'c']);
+});
+
+test('a forecast sends a pod to a node that is not queued before one that waits', () => {
+  const world = withPodToMove();
+  world.node('spare');
+  world.pod('other', 'spare');
+  assert.equal(planOf(world).starts, 'a@0 b@10 c@10');
+});
+
+test('a forecast does not guess where a pod with a window lands', () => {
+  const annotations = { 'rebootq/window': '00:00-23:00 UTC' };
+  assert.equal(planOf(withPodToMove({ metadata: { annotations } })).starts, 'a@0 b@10 c@10');
+});
+
 test('in a forecast, nodes that share a budget drain in turn', () => {
   const world = queued(['a', 'b', 'c'], slots(3));
   world.node('spare');
