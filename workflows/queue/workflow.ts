@@ -22,6 +22,8 @@ import { withTasksApart } from './tasks-apart.js';
 
 /** One record can name thousands of nodes, and an activity's argument is limited. */
 const HISTORY_BATCH = 10;
+/** The signals of one start or one return follow each other more closely than this. */
+const LULL = 250;
 
 export function rebootQueue(input: QueueInput | FirstReleaseInput): Promise<void> {
   return isFirstRelease(input) ? firstRelease.rebootQueue(input) : runQueue(input);
@@ -43,11 +45,24 @@ async function runQueue(input: QueueInput): Promise<void> {
     keepHistory(queue),
     dropEndedEntries(queue),
     display(queue),
-    condition(() => historyIsLong(2000) && allHandlersFinished()),
+    untilTimeToContinue(queue),
   ]);
   await withTasksApart(work);
   const next = makeContinueAsNewFunc<typeof runQueue>({ memo: queueMemo(queue.meta) });
   await next({ ...savedInput(input.queue, queue.save()), reset });
+}
+
+/**
+ * Temporal fails the task that continues as new if a signal comes during it, and the queue then stands still while its
+ * whole history is replayed. A history grows long in the middle of a burst of signals, so this waits for a lull.
+ */
+async function untilTimeToContinue({ meta }: QueueState): Promise<void> {
+  await condition(() => historyIsLong(2000));
+  for (let rev; rev !== meta.rev && !historyIsLong(2500);) {
+    rev = meta.rev;
+    await sleep(LULL, { summary: 'Wait for a lull, to continue as new' });
+  }
+  await condition(allHandlersFinished);
 }
 
 /** Asks a worker what to do next. The activity waits on its watches until there is something. */
