@@ -97,3 +97,10 @@ test('in a roll-out of pods that must stay in their zones, only those on the fir
     assert.equal(world.moves, 36 + 3 * 3, `seed ${seed}`);
   }
 });
+
+test('a node that is done counts even if it is full, so that a full cluster does not wait again and again', () => {
+  const world = zones();
+  world.node('a9', { labels: { zone: 'a' }, allocatable: { pods: '0' } });
+  world.addAll();
+  assert.deepEqual(world.start(), ['a1', 'a2']);
+});
