@@ -11,6 +11,9 @@ import { until } from '../sandbox/until.js';
 import type { Rules } from '../sandbox/witness/rules.js';
 import { Worker } from '../sandbox/worker.js';
 
+/** As long as the worker itself waits for its first read of a cluster. */
+const FIRST_READ_MS = 600_000;
+
 /** A fleet, and the built worker and CLI on it as an operator runs them. */
 export class Rig {
   private worker: Worker | undefined;
@@ -24,20 +27,26 @@ export class Rig {
     readonly temporal: Client,
   ) {}
 
-  /** `url` is where its programs find the API server, if not directly. */
+  /** The last argument says where its programs find the API server and Temporal, if not directly. */
   static async start(
     sandbox: Sandbox,
     queue: string,
     options: FleetOptions,
-    url = sandbox.description.apiUrl,
-    { address, namespace } = { address: sandbox.description.temporalAddress, namespace: 'default' },
+    {
+      apiUrl = sandbox.description.apiUrl,
+      address = sandbox.description.temporalAddress,
+      namespace = 'default',
+    } = {},
   ): Promise<Rig> {
     const [fleet, user, temporal] = await Promise.all([
       Fleet.start(sandbox, options),
       sandbox.cluster.newUser(),
       clientOf(address, namespace),
     ]);
-    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), { ...user.credentials, url });
+    const KUBECONFIG = writeKubeconfig(join(fleet.directory, 'kubeconfig'), {
+      ...user.credentials,
+      url: apiUrl,
+    });
     const env = {
       ...sandbox.environment(),
       KUBECONFIG,
@@ -62,7 +71,7 @@ export class Rig {
       JSON.stringify({ nodeSelector, reboot: { command: simulator.rebootCommand }, limits, drain }),
     );
     this.worker = new Worker(file, { env: this.env, args });
-    return this.worker.ready();
+    return this.worker.ready(FIRST_READ_MS);
   }
 
   /** Runs the CLI with `-o json`, and times it from the start of its process. */

@@ -12,7 +12,6 @@ import {
   type Entry,
 } from '../queue/entry.js';
 import { queueBlockers, type QueueMeta, type Sample } from '../queue/queue-meta.js';
-import { RoomSurvey } from '../room/survey.js';
 import { calendarOf, sharedCalendar } from '../selection/calendars.js';
 import { warner, type Warning } from '../warnings.js';
 import { forecastApps, type Drained, type ForecastApp } from './apps.js';
@@ -103,7 +102,7 @@ export function* forecast(
   // The play's guesses at where pods land are good for its times, and not for what is said of a node or an app.
   for (const pod of pods) calm.cluster.setPod(pod);
 
-  const room = new RoomSurvey(calm, entries);
+  const { room } = play;
   const warningsOf = warner(view, meta, room);
   const rows: ForecastNode[] = [];
   const drained: Drained[] = [];
