@@ -20,6 +20,7 @@ export const groupLimit: Limit = (state) => {
       }
       return undefined;
     },
+    holdsAll: () => counts.some((count) => count.holdsAll()),
     note: ({ node }) => ({ groups: groupsOf(node, state.settings) }),
   };
 };
@@ -37,7 +38,6 @@ export function crowding(
 
 /** The nodes in progress and those that are parked, by their value of one label. */
 class GroupCount {
-  private readonly sizes = new Map<string, number>();
   private readonly counts = new Map<string, number>();
   private counted = 0;
   /** Thousands of nodes share a few values, and an answer changes only when a node starts. */
@@ -47,8 +47,6 @@ class GroupCount {
     readonly group: Group,
     private readonly state: SelectionState,
   ) {
-    for (const node of typeof group.maxConcurrent === 'object' ? state.members : [])
-      countIn(this.sizes, this.groupOf(node));
     for (const parked of state.parked) countIn(this.counts, this.groupOfEntry(parked));
   }
 
@@ -60,6 +58,16 @@ class GroupCount {
     const [value, busy] = [this.groupOf(node), this.busy()];
     if (!this.blockers.has(value)) this.blockers.set(value, this.explain(value, busy));
     return this.blockers.get(value);
+  }
+
+  holdsAll(): boolean {
+    const busy = this.busy();
+    const { label, maxGroups = Infinity } = this.group;
+    for (const value of this.state.survey.groupSizes(label).keys()) {
+      const count = busy.get(value);
+      if (count === undefined ? busy.size < maxGroups : count < this.most(value)) return false;
+    }
+    return true;
   }
 
   takesLastPlace(node: Node, waiting: Node): boolean {
@@ -75,10 +83,11 @@ class GroupCount {
   }
 
   private most(value: string): number {
-    const { maxConcurrent } = this.group;
-    return maxConcurrent === undefined
-      ? Infinity
-      : resolveAmount(maxConcurrent, this.sizes.get(value) ?? 0, 1);
+    const { label, maxConcurrent } = this.group;
+    if (maxConcurrent === undefined) return Infinity;
+    const size =
+      typeof maxConcurrent === 'object' ? (this.state.survey.groupSizes(label).get(value) ?? 0) : 0;
+    return resolveAmount(maxConcurrent, size, 1);
   }
 
   /** A rebooting node may be absent, or have come back without its labels yet. */

@@ -16,7 +16,6 @@ export function slotsOfPool(
 
 /** The slots that each pool has, and has left. */
 export class PoolSlots {
-  private readonly slots = new Map<Pool, number>();
   /** By pool: its nodes among the first `counted` in progress. Thousands of nodes ask, and few start. */
   private readonly used = new Map<string, number>();
   private counted = 0;
@@ -24,9 +23,9 @@ export class PoolSlots {
   constructor(private readonly state: SelectionState) {}
 
   of(pool: Pool): number {
-    const slots = this.slots.get(pool) ?? slotsOfPool(pool, this.state);
-    this.slots.set(pool, slots);
-    return slots;
+    const { maxConcurrent, name } = pool;
+    if (typeof maxConcurrent !== 'object') return maxConcurrent ?? Infinity;
+    return resolveAmount(maxConcurrent, this.state.survey.poolSizes.get(name) ?? 0, 1);
   }
 
   left(pool: Pool): number {
@@ -56,6 +55,12 @@ export const poolLimit: Limit = (state) => {
       if (!pool || slots.left(pool) > 0) return undefined;
       const message = `pool ${pool.name} allows ${slots.of(pool)} at once, and that many are in progress`;
       return { kind: 'Pool', object: pool.name, message };
+    },
+    holdsAll: () => {
+      const { pools } = state.settings;
+      const isFull = (name: string): boolean =>
+        pools.some((pool) => pool.name === name && slots.left(pool) <= 0);
+      return pools.length > 0 && [...state.survey.poolSizes.keys()].every(isFull);
     },
     note: ({ node }) => {
       const pool = poolOf(node, state.settings);

@@ -5,6 +5,8 @@ import type { Entry, Slot } from '../queue/entry.js';
 import type { QueueMeta } from '../queue/queue-meta.js';
 import type { Stops } from '../queue/stops.js';
 import type { RoomSurvey } from '../room/survey.js';
+import type { Effort } from '../room/trial.js';
+import type { NodeSurvey } from './node-survey.js';
 
 /** All that selection looks at. */
 export interface SelectionInput extends ClusterView {
@@ -36,6 +38,8 @@ export interface InProgress {
 
 /** One round of selection. `out` grows as the round starts nodes. */
 export interface SelectionState extends SelectionInput {
+  survey: NodeSurvey;
+  nodes: readonly Node[];
   members: readonly Node[];
   /** The entries that count toward `limits.maxConcurrent`. */
   out: readonly InProgress[];
@@ -43,6 +47,7 @@ export interface SelectionState extends SelectionInput {
   parked: readonly InProgress[];
   downRepairs: readonly InProgress[];
   room: RoomSurvey;
+  effort: Effort;
 }
 
 /** What it means for other nodes that a limit holds one back. */
@@ -56,6 +61,8 @@ export type Limit = (state: SelectionState) => {
   queue?(): Blocker | undefined;
   /** What it has against this node. */
   holds(candidate: Candidate): Blocker | undefined;
+  /** Whether it holds every member, so that a round need not go through the rest of the queue. */
+  holdsAll?(): boolean;
   effect?: Effect;
   /** It is costly, so it is asked only about a node that nothing of its own holds. */
   readsPods?: boolean;
