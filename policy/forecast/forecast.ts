@@ -12,6 +12,7 @@ import {
   type Entry,
 } from '../queue/entry.js';
 import { queueBlockers, type QueueMeta, type Sample } from '../queue/queue-meta.js';
+import { RoomSurvey } from '../room/survey.js';
 import { calendarOf, sharedCalendar } from '../selection/calendars.js';
 import { warner, type Warning } from '../warnings.js';
 import { forecastApps, type Drained, type ForecastApp } from './apps.js';
@@ -102,7 +103,7 @@ export function* forecast(
   // The play's guesses at where pods land are good for its times, and not for what is said of a node or an app.
   for (const pod of pods) calm.cluster.setPod(pod);
 
-  const { room } = play;
+  const room = pods.length > 0 ? new RoomSurvey(calm, entries) : play.room;
   const warningsOf = warner(view, meta, room);
   const rows: ForecastNode[] = [];
   const drained: Drained[] = [];
