@@ -33,6 +33,7 @@ import { NodeSurvey } from '../selection/node-survey.js';
 import { NodeTurns } from '../selection/node-turns.js';
 import { select, type Selection } from '../selection/select.js';
 import type { SelectionInput } from '../selection/selection-state.js';
+import { movePods } from './moves.js';
 import { PlannedWaits } from './planned-waits.js';
 import { Recovery } from './recovery.js';
 import { RoomPace } from './room-pace.js';
@@ -260,6 +261,7 @@ export class Play {
     const parks = entry.action === 'park';
     const back = now + (parks ? 0 : this.durationsOn(entry.node).rebooting);
     this.recovery.drained(entry.node, { began: entry.since, ended: now, back });
+    if (movePods(entry.node, view, this.byIndex.values())) this.survey = new NodeSurvey(view, this.entries);
     entry.progress = { ...rebootingSince(now, entry), ...(parks && { phase: 'parked' }) };
     const node = view.cluster.nodes.get(entry.node);
     if (!parks || !node) return;
