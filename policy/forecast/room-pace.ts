@@ -1,5 +1,5 @@
 import type { Settings } from '../../settings/schema.js';
-import { mostEffort } from '../room/limit.js';
+import { mostEffort } from '../room/effort.js';
 import type { Selection } from '../selection/select.js';
 
 /** All the rounds of a forecast together may spend as much effort on room as so many decisions. */

@@ -1,5 +1,7 @@
 import type { Node } from '../cluster/node.js';
 import type { Resources } from '../cluster/resources.js';
+import { total } from './bounds.js';
+import { EFFORT } from './effort.js';
 import { inService, type Nodes } from './nodes.js';
 import { allows, type Shape } from './shape.js';
 
@@ -12,21 +14,40 @@ interface Count {
   next: number;
   /** By the value of the topology key, or under the empty string if there is none. */
   places: Map<string, number>;
+  byNode: Map<string, number>;
+  /** How often the counted nodes have each host port in use. */
+  ports: Map<number, number>;
   /** The most places that one of the counted nodes has. */
   most: number;
+  /** `places` without the nodes that were last off. */
+  without?: { off: ReadonlySet<string>; places: ReadonlyMap<string, number> };
 }
 
-export interface Zones {
-  key: string;
-  domains: readonly string[];
+export type Zones =
+  /** The pod may be left with any one of these. */
+  | { key: string; each: readonly string[] }
+  /** It can use all that are open, but rivals may close so many of them. */
+  | { key: string; isOpen(domain: string): boolean; closed: number };
+
+/** The nodes that a pod cannot count on: those that are off, so many others, and those outside its zones. */
+interface Lost {
+  off: ReadonlySet<string>;
+  nodes: number;
+  zones?: Zones;
 }
 
-const EVERYWHERE = [''];
+const zoneOf = (node: Node | undefined, key: string | undefined): string =>
+  key === undefined ? '' : (node?.labels[key] ?? '');
 
-function fewestOf({ places }: Count, domains: readonly string[]): number {
-  let fewest = Infinity;
-  for (const domain of domains) fewest = Math.min(fewest, places.get(domain) ?? 0);
-  return fewest;
+function placesIn(places: ReadonlyMap<string, number>, zones: Zones | undefined): number {
+  if (!zones) return places.get('') ?? 0;
+  if ('each' in zones) {
+    let fewest = zones.each.length === 0 ? 0 : Infinity;
+    for (const domain of zones.each) fewest = Math.min(fewest, places.get(domain) ?? 0);
+    return fewest;
+  }
+  const open = [...places].filter(([domain]) => zones.isOpen(domain)).map(([, count]) => count);
+  return total(open.sort((a, b) => b - a).slice(zones.closed));
 }
 
 /**
@@ -42,31 +63,63 @@ export class Capacity {
   constructor(private readonly nodes: Nodes) {}
 
   /**
-   * The places on nodes that allow the shape, in the zone that has fewest if there are zones, after the loss of the
-   * `lost` roomiest nodes. `perNode` is what each further loss could take. It may stop at `enough`.
+   * The places on nodes that allow the shape, after the worst of these losses. `perNode` is what the loss of each
+   * further node could take. It may stop at `enough`.
    */
   places(
     shape: Shape,
     largest: Resources,
-    lost: number,
+    { off, nodes, zones }: Lost,
     enough: number,
-    zones?: Zones,
   ): { places: number; perNode: number } {
     const count = this.countFor(shape, largest, zones?.key);
-    const domains = zones?.domains ?? EVERYWHERE;
-    const left = (): number => (domains.length === 0 ? 0 : fewestOf(count, domains)) - lost * count.most;
+    const left = (places: ReadonlyMap<string, number>, lost: number): number => {
+      let taken = 0;
+      for (const { port } of shape.demand.ports) taken += count.ports.get(port) ?? 0;
+      this.nodes.work += places.size * EFFORT.visit;
+      return placesIn(places, zones) - (lost + taken) * count.most;
+    };
     const among = this.nodes.worthTrying(shape);
-    while (count.next < among.length && left() < enough) {
-      const keys = shape.demand.spread.map(({ topologyKey }) => topologyKey);
-      for (const node of among.slice(count.next, (count.next += 16))) {
-        if (!inService(node) || !allows(node, shape) || !keys.every((key) => key in node.labels)) continue;
-        const zone = zones ? (node.labels[zones.key] ?? '') : '';
-        const places = this.placesOn(node, count.sizes);
-        count.places.set(zone, (count.places.get(zone) ?? 0) + places);
-        count.most = Math.max(count.most, places);
-      }
+    for (;;) {
+      const places = left(count.places, off.size + nodes);
+      if (places >= enough) return { places, perNode: count.most };
+      if (count.next >= among.length) break;
+      const batch = Math.max(16, count.next >> 3);
+      this.add(count, among.slice(count.next, (count.next += batch)), shape, zones?.key);
     }
-    return { places: left(), perNode: count.most };
+    return { places: left(this.without(count, off, zones?.key), nodes), perNode: count.most };
+  }
+
+  private add(count: Count, nodes: readonly Node[], shape: Shape, key: string | undefined): void {
+    const keys = [...shape.demand.spread, ...shape.demand.affinity].map(({ topologyKey }) => topologyKey);
+    if (key !== undefined) keys.push(key);
+    this.nodes.work += nodes.length * EFFORT.count;
+    for (const node of nodes) {
+      if (!inService(node) || !allows(node, shape) || !keys.every((each) => each in node.labels)) continue;
+      const zone = zoneOf(node, key);
+      const places = this.placesOn(node, count.sizes);
+      count.places.set(zone, (count.places.get(zone) ?? 0) + places);
+      count.byNode.set(node.name, places);
+      count.most = Math.max(count.most, places);
+      for (const { port } of this.nodes.usageOf(node.name).ports)
+        count.ports.set(port, (count.ports.get(port) ?? 0) + 1);
+    }
+  }
+
+  /** It is asked only once all nodes are counted. */
+  private without(count: Count, off: ReadonlySet<string>, key: string | undefined): ReadonlyMap<string, number> {
+    if (count.without?.off === off) return count.without.places;
+    const places = new Map(count.places);
+    const { byNode } = count;
+    this.nodes.work += Math.min(off.size, byNode.size) * EFFORT.visit;
+    for (const name of off.size < byNode.size ? off : byNode.keys()) {
+      const lost = byNode.get(name);
+      if (!lost || !off.has(name)) continue;
+      const zone = key === undefined ? '' : zoneOf(this.nodes.get(name), key);
+      places.set(zone, (places.get(zone) ?? 0) - lost);
+    }
+    count.without = { off, places };
+    return places;
   }
 
   private countFor({ family, demand }: Shape, largest: Resources, key: string | undefined): Count {
@@ -78,7 +131,7 @@ export class Capacity {
     if (count) return count;
     const sizes = Object.keys(demand.requests).map((name) => [name, largest[name] ?? 1] as const);
     const id = `${family} ${sizes.join()} ${key}`;
-    count = this.counts.get(id) ?? { sizes, next: 0, places: new Map<string, number>(), most: 1 };
+    count = this.counts.get(id) ?? { sizes, next: 0, places: new Map(), byNode: new Map(), ports: new Map(), most: 1 };
     this.counts.set(id, count);
     byKey.set(key, count);
     return count;

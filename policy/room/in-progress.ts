@@ -1,11 +1,13 @@
 import type { Node } from '../cluster/node.js';
 import { madeSince, type Pod } from '../cluster/pod.js';
+import { ByTerm } from '../cluster/term-index.js';
 import type { InProgress } from '../selection/selection-state.js';
 import { awaitingReplacement, pendingPods, podsToMove } from './displaced.js';
+import type { Effort } from './effort.js';
 import { Load } from './load.js';
 import type { Shape } from './shape.js';
 import type { RoomSurvey } from './survey.js';
-import { Trial, type Effort, type Proof } from './trial.js';
+import { Trial, type Proof } from './trial.js';
 
 type Proofs = Map<Shape, Proof | undefined>;
 
@@ -14,10 +16,10 @@ interface Held {
   shape: Shape;
   /** Undefined if it may be left without a node. */
   proof: Proof | undefined;
-  /** A node can take an anchor or a whole spread domain with it, even if none of its pods needs room. */
+  /** Any node may be the one that leaves its spread with too few domains. */
   fragile: boolean;
-  /** The last gain of the load to which it is related. */
-  relatedTo?: readonly Shape[];
+  /** The last gain of the load that matters to it, by its pods or by the nodes that they leave. */
+  touchedBy?: readonly Shape[];
 }
 
 export interface Attempt {
@@ -37,6 +39,8 @@ export class RoomInProgress {
   private readonly held = new Map<Shape, Held>();
   /** The same in order. Each node that is tried takes a look at thousands. */
   private readonly inOrder: Held[] = [];
+  /** The same by the pods that they follow or are spread with. Those may leave a node without needing room. */
+  private readonly byTerm = new ByTerm<Held>();
   /** The shapes that may have to wait for a node's return. */
   unplaced: readonly Shape[] = [];
   /** The last node that was tried. If it starts, these proofs need not be made again. */
@@ -80,7 +84,7 @@ export class RoomInProgress {
     const { load } = this;
     const { largest } = load;
     const trial = new Trial(this.survey.outlook([...this.off, name]), load, this.effort);
-    const proofs = load.with(shapes, () => this.reprove(trial, shapes, largest, 1));
+    const proofs = load.with(shapes, () => this.reprove(trial, shapes, largest, [name]));
     this.tried = { node: name, proofs };
     const atRisk = [...proofs]
       .filter(([shape, proof]) => !proof && !shape.otherScheduler)
@@ -95,7 +99,7 @@ export class RoomInProgress {
   /** A shape that is not sure of room, and of which the node could take a pod. */
   private unplacedFitting(name: string): Shape | undefined {
     const node = this.survey.nodes.get(name);
-    return node && this.unplaced.find((shape) => this.trial.openingsOf(shape).couldTake(node));
+    return node && this.trial.firstFitting(this.unplaced, node);
   }
 
   private get trial(): Trial {
@@ -109,7 +113,7 @@ export class RoomInProgress {
     const fresh =
       nodes.length === 1 && tried && tried.node === nodes[0]
         ? tried.proofs
-        : this.reprove(this.trial, shapes, largest, nodes.length);
+        : this.reprove(this.trial, shapes, largest, nodes);
     this.tried = undefined;
     for (const { proof } of inOrder) if (proof) proof.margin -= shapes.length + nodes.length * proof.perNode;
     for (const [shape, proof] of fresh) (held.get(shape) ?? this.hold(shape)).proof = proof && { ...proof };
@@ -121,14 +125,15 @@ export class RoomInProgress {
 
   private hold(shape: Shape): Held {
     const { affinity, spread } = shape.demand;
-    const fragile = affinity.length > 0 || spread.some(({ honorsTaints }) => honorsTaints);
-    const held: Held = { shape, proof: undefined, fragile, relatedTo: undefined };
+    const fragile = spread.some(({ honorsTaints, minDomains }) => honorsTaints && minDomains > 1);
+    const held: Held = { shape, proof: undefined, fragile, touchedBy: undefined };
+    for (const term of [...affinity, ...spread]) this.byTerm.add(term, held);
     this.held.set(shape, held);
     this.inOrder.push(held);
     return held;
   }
 
-  private reprove(trial: Trial, gained: readonly Shape[], largest: Load['largest'], nodes: number): Proofs {
+  private reprove(trial: Trial, gained: readonly Shape[], largest: Load['largest'], nodes: readonly string[]): Proofs {
     const shapes = new Set([...gained, ...this.outdated(gained, largest, nodes)]);
     return new Map(
       [...shapes].map((shape) => [shape, shape.otherScheduler ? undefined : trial.prove(shape)]),
@@ -136,18 +141,25 @@ export class RoomInProgress {
   }
 
   /** The shapes whose proofs do not cover the pods that the load has just gained, and the loss of their nodes. */
-  private outdated(gained: readonly Shape[], largest: Load['largest'], nodes: number): Shape[] {
+  private outdated(gained: readonly Shape[], largest: Load['largest'], nodes: readonly string[]): Shape[] {
     for (const shape of new Set(gained)) {
       for (const other of this.load.relatedTo(shape)) {
         const held = this.held.get(other);
-        if (held) held.relatedTo = gained;
+        if (held) held.touchedBy = gained;
       }
+    }
+    const { survey } = this;
+    for (const pod of this.inOrder.length > 0 ? nodes.flatMap((name) => survey.view.cluster.podsOn(name)) : []) {
+      const watching = this.byTerm.maySelect(pod);
+      const leaves = watching.length > 0 && survey.nodes.leaves(pod);
+      for (const held of watching)
+        if (leaves || held.shape.demand.spread.some(({ honorsTaints }) => honorsTaints)) held.touchedBy = gained;
     }
     const grew = this.load.largest !== largest;
     const found = [];
-    for (const { shape, proof, fragile, relatedTo } of this.inOrder) {
+    for (const { shape, proof, fragile, touchedBy } of this.inOrder) {
       if (!proof) continue;
-      if (grew || fragile || relatedTo === gained || proof.margin < gained.length + nodes * proof.perNode)
+      if (grew || fragile || touchedBy === gained || proof.margin < gained.length + nodes.length * proof.perNode)
         found.push(shape);
     }
     return found;

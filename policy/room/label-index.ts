@@ -36,9 +36,13 @@ export class LabelIndex {
   }
 
   private having(key: string, value: string): readonly Node[] {
+    return this.byValue(key).get(value) ?? [];
+  }
+
+  byValue(key: string): ReadonlyMap<string, readonly Node[]> {
     const byValue = this.byKey.get(key) ?? grouped(this.all, ({ labels }) => labels[key]);
     this.byKey.set(key, byValue);
-    return byValue.get(value) ?? [];
+    return byValue;
   }
 
   private fewest(lists: (readonly Node[])[]): readonly Node[] {

@@ -5,17 +5,11 @@ import { needsPerson } from '../queue/entry.js';
 import type { Slot } from '../queue/entry.js';
 import type { Limit, SelectionState } from '../selection/selection-state.js';
 import { podsToMove } from './displaced.js';
+import { EFFORT, type Effort } from './effort.js';
 import { RoomInProgress, type Attempt } from './in-progress.js';
 import type { Shape } from './shape.js';
 import { RoomSurvey } from './survey.js';
-import type { Effort } from './trial.js';
 import { ownerName } from './words.js';
-
-/**
- * After this much effort a round starts no more nodes beside those in progress. In a large cluster that is nearly
- * full, a close look at every queued node would take minutes. The larger it is, the more else a round has to do.
- */
-export const mostEffort = (nodes: number): number => Math.max(100_000, 600_000 - 100 * nodes);
 
 const room = (object: string, message: string, remedy?: string): Blocker => ({
   kind: 'Room',
@@ -66,8 +60,7 @@ class RoomRound {
     return this.effort.left < 0
       ? room(
           'limits.keepRoom',
-          'room is too scarce to tell quickly that it may join the nodes in progress',
-          MORE_ROOM,
+          'the check of room has reached its limit of work for one decision, and cannot tell yet that it may join the nodes in progress',
         )
       : blocker;
   }
@@ -118,7 +111,7 @@ class RoomRound {
     const [first] = failing;
     if (!first) return undefined;
     const { room: survey } = this.state;
-    if (inProgress.unplaced.some((other) => failing.some((own) => survey.shareANode(own, other)))) {
+    if (inProgress.unplaced.some((other) => failing.some((own) => this.effort.left < 0 || survey.shareANode(own, other, this.effort)))) {
       const apps = listSome([...new Set(failing.map(({ pod }) => ownerName(pod)))].sort());
       const message = `no other node has room for the pods of ${apps}, nor for those of a node in progress, and limits.keepRoom lets such nodes go one at a time`;
       return room('limits.keepRoom', message, LIFT);
@@ -136,8 +129,10 @@ class RoomRound {
   private whenAllAreBack(): RoomSurvey {
     const { state } = this;
     const names = comingBack(state.out).map(({ entry }) => entry.node);
-    if (this.later?.out !== names.length)
+    if (this.later?.out !== names.length) {
       this.later = { out: names.length, survey: new RoomSurvey(state, state.open, names) };
+      this.effort.left -= state.nodes.length * EFFORT.filter;
+    }
     return this.later.survey;
   }
 

@@ -8,6 +8,8 @@ export class Load {
   size = 0;
   /** The most that any of them requests of each resource. It stays the same object until that grows. */
   largest: Resources = {};
+  /** How many shapes `relatedTo` has gone through. */
+  visited = 0;
   /** These three keep every shape that has ever been added. */
   private readonly byLabels = new ByLabels<Shape>();
   private readonly byTerm = new ByTerm<Shape>();
@@ -55,6 +57,7 @@ export class Load {
       for (const other of this.byLabels.mayBeSelectedBy(term)) found.push(other);
     for (const { port } of shape.demand.ports)
       for (const other of this.byPort.get(port) ?? []) found.push(other);
+    this.visited += found.length;
     return found.length === 0 ? found : [...new Set(found)].filter((other) => this.counts.has(other));
   }
 

@@ -7,6 +7,7 @@ import type { ClusterView } from '../drain/cluster-view.js';
 import { treatmentOf } from '../drain/treatment.js';
 import { MARK, markOf } from '../marks/marks.js';
 import { settingsOnOther } from '../pools.js';
+import { EFFORT } from './effort.js';
 import { LabelIndex } from './label-index.js';
 import type { Shape } from './shape.js';
 
@@ -38,8 +39,8 @@ export interface Returns {
 export class Nodes {
   /** Nodes are mostly queued in the cluster's order, so those at its end are the last to be needed for something else. */
   readonly all: Node[] = [];
-  /** How many tests `passing` has made. */
-  tested = 0;
+  /** The effort of all looks at these nodes and their pods so far. A trial pays for what it adds. */
+  work = 0;
   private readonly emptied = new Map<string, Usage | undefined>();
   private byName: Map<string, Node> | undefined;
   private cordonedNodes: Node[] | undefined;
@@ -97,10 +98,11 @@ export class Nodes {
         const node = search.among[search.next];
         if (!node) return;
         search.next++;
-        this.tested++;
+        this.work += EFFORT.filter;
         if (test(node)) search.found.push(node);
       }
       const node = search.found[index];
+      this.work += EFFORT.visit;
       if (node) yield node;
     }
   }
@@ -108,6 +110,10 @@ export class Nodes {
   /** The nodes that may allow the shape. Pods with local volumes are common, and spare a look at all the others. */
   worthTrying(shape: Shape): readonly Node[] {
     return this.byLabel.nodesFor(shape);
+  }
+
+  byValue(key: string): ReadonlyMap<string, readonly Node[]> {
+    return this.byLabel.byValue(key);
   }
 
   /** How many nodes each domain of a spread constraint has. */
@@ -124,6 +130,7 @@ export class Nodes {
     let domains = this.domainsByRule.get(rule);
     if (!domains) {
       this.domainsByRule.set(rule, (domains = new Map<string, number>()));
+      this.work += this.all.length * EFFORT.filter;
       for (const node of this.all) {
         const domain = spreadDomainOf(node, shape, spread);
         if (domain !== undefined) domains.set(domain, (domains.get(domain) ?? 0) + 1);

@@ -1,6 +1,7 @@
 import type { Node } from '../cluster/node.js';
 import { portsClash, selects, type PodTerm, type Spread } from '../cluster/pod-rules.js';
 import type { Resources } from '../cluster/resources.js';
+import { EFFORT } from './effort.js';
 import { neighboursOf, spreadDomainAt, type Domains, type Neighbours, type Outlook } from './neighbours.js';
 import { HOSTNAME, inService } from './nodes.js';
 import { allows, type Shape } from './shape.js';
@@ -31,6 +32,7 @@ export class Openings {
   readonly skews: Skew[];
   /** For each affinity term, the domains with a pod that all the terms select. */
   private readonly anchors: Domains[];
+  private readonly nearAnchors: Neighbours['nearAnchors'];
   /** By topology key, the domains that anti-affinity rules out. */
   private readonly barred: { key: string; domains: Domains }[] = [];
 
@@ -38,7 +40,9 @@ export class Openings {
     readonly shape: Shape,
     private readonly outlook: Outlook,
   ) {
-    const { repelling, anchors, spread } = neighboursOf(shape, outlook);
+    const { repelling, anchors, nearAnchors, spread } = neighboursOf(shape, outlook);
+    outlook.nodes.work += EFFORT.proof;
+    this.nearAnchors = nearAnchors;
     for (const [key, tally] of repelling) {
       const domains = tally.domainsAt(outlook);
       if (domains.size > 0) this.barred.push({ key, domains });
@@ -85,9 +89,30 @@ export class Openings {
     return this.barred.length + this.anchors.length + this.skews.length === 0;
   }
 
-  /** How many nodes anti-affinity rules out. Undefined if it rules out wider domains. */
-  get barredHosts(): number | undefined {
-    return this.barred.some(({ key }) => key !== HOSTNAME) ? undefined : (this.barred[0]?.domains.size ?? 0);
+  /** The affinity terms that bound pods decide. */
+  private get anchored(): readonly PodTerm[] {
+    return this.lacksAnchor ? [] : this.shape.demand.affinity;
+  }
+
+  /** The topology keys by which bound pods keep it out of some domains, or in others. */
+  get keys(): string[] {
+    return [...this.barred.map(({ key }) => key), ...this.anchored.map((term) => term.topologyKey)];
+  }
+
+  /** How many nodes they rule out by their hostnames, at the most. */
+  get hostsRuledOut(): number {
+    let hosts = this.barred.find(({ key }) => key === HOSTNAME)?.domains.size ?? 0;
+    for (const [i, { topologyKey }] of this.anchored.entries())
+      if (topologyKey === HOSTNAME) hosts += this.outlook.nodes.all.length - (this.anchors[i]?.size ?? 0);
+    return hosts;
+  }
+
+  /** Whether they let it into the domain, as far as this key goes. */
+  isOpen(key: string, domain: string): boolean {
+    return (
+      !this.barred.some((each) => each.key === key && each.domains.has(domain)) &&
+      this.anchored.every(({ topologyKey }, i) => topologyKey !== key || this.anchors[i]?.has(domain))
+    );
   }
 
   /** The filters that look at the node alone. */
@@ -117,7 +142,21 @@ export class Openings {
       if (!this.isShut(node)) yield node;
   }
 
-  isNearAnchor({ labels }: Node): boolean {
+  /** Those of them that satisfy its affinity as it is. */
+  *nodesNearAnchor(): Generator<Node> {
+    if (!this.nearAnchors) {
+      for (const node of this.nodes()) if (this.isNearAnchor(node)) yield node;
+      return;
+    }
+    for (const domain of this.nearAnchors) {
+      for (const node of domain) {
+        this.outlook.nodes.work += EFFORT.filter;
+        if (this.isNearAnchor(node) && this.mayTake(node)) yield node;
+      }
+    }
+  }
+
+  private isNearAnchor({ labels }: Node): boolean {
     return this.shape.demand.affinity.every(({ topologyKey }, i) =>
       this.anchors[i]?.has(labels[topologyKey]),
     );
@@ -126,8 +165,7 @@ export class Openings {
   /** Whether the scheduler could place the pod at once. */
   get exist(): boolean {
     const anywhere = this.lacksAnchor && this.anchorsItself;
-    for (const node of this.nodes())
-      if ((anywhere || this.isNearAnchor(node)) && this.isWithinSkew(node)) return true;
+    for (const node of anywhere ? this.nodes() : this.nodesNearAnchor()) if (this.isWithinSkew(node)) return true;
     return false;
   }
 
@@ -155,6 +193,7 @@ export class Openings {
       spreadDomainAt(nodes, name, isOff, shape, spread);
     const counts = tally.countsAt(this.outlook);
     const lost = new Map<string, number>();
+    if (spread.honorsTaints) nodes.work += off.size * EFFORT.count + sizes.size * EFFORT.visit;
     for (const name of spread.honorsTaints ? off : []) {
       const domain = domainOf(name, false);
       if (domain !== undefined && domainOf(name, true) === undefined)

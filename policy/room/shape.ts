@@ -17,7 +17,7 @@ export interface Shape extends Labelled {
   volumes: readonly V1NodeSelectorTerm[][];
   /** Equal for shapes whose selectors, tolerations and volumes allow the same nodes. */
   reach: string;
-  /** Equal for shapes that have the same reach, name the same resources, and are spread over the same keys. */
+  /** Equal for shapes that have the same reach, name the same resources, and are spread or follow others by the same keys. */
   family: string;
   /** Equal for shapes to which the filters that look at a node alone give the same answers. */
   filters: string;
@@ -85,8 +85,8 @@ export class Shapes {
     { requests, preempts, ports, affinity, spread }: Demand,
     reach: string,
   ): Pick<Shape, 'family' | 'filters'> {
-    const family = `${reach} ${Object.keys(requests).join()} ${topologyKeysOf(spread)}`;
-    const rest = `${preempts} ${topologyKeysOf(affinity)} ${ports.length > 0 ? JSON.stringify(ports) : ''}`;
+    const family = `${reach} ${Object.keys(requests).join()} ${topologyKeysOf(spread)} ${topologyKeysOf(affinity)}`;
+    const rest = `${preempts} ${ports.length > 0 ? JSON.stringify(ports) : ''}`;
     return {
       family: this.shared(family),
       filters: this.shared(`${family} ${Object.values(requests).join()} ${rest}`),

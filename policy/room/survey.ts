@@ -6,12 +6,16 @@ import type { ClusterView } from '../drain/cluster-view.js';
 import { needsPerson, type Entry } from '../queue/entry.js';
 import { anchorsOf } from './anchors.js';
 import { pendingPods, podsToMove } from './displaced.js';
+import { EFFORT, type Effort } from './effort.js';
 import { Load } from './load.js';
 import type { Outlook } from './neighbours.js';
 import { Nodes } from './nodes.js';
 import { Openings } from './openings.js';
 import { allows, Shapes, type Shape } from './shape.js';
-import { Trial, type Effort } from './trial.js';
+import { Trial } from './trial.js';
+
+/** To look at so few nodes is quicker than to remember the answer. */
+const FEW_NODES = 16;
 
 /** A budget that would close for good in the middle of a node's drain. */
 export interface Shortage {
@@ -37,6 +41,7 @@ export class RoomSurvey {
   private allNodes: Nodes | undefined;
   private pending: Load | undefined;
   private readonly unplaced = new Map<string, Pod[]>();
+  private readonly sharing = new Map<string, boolean>();
 
   /** The nodes of overdue `entries` are not expected back. Those that are `starting` count as in progress. */
   constructor(
@@ -69,9 +74,16 @@ export class RoomSurvey {
   }
 
   /** Whether some node allows both shapes, be it full or cordoned. */
-  shareANode(a: Shape, b: Shape): boolean {
+  shareANode(a: Shape, b: Shape, effort: Effort): boolean {
     const [ofA, ofB] = [this.nodes.worthTrying(a), this.nodes.worthTrying(b)];
-    return (ofA.length < ofB.length ? ofA : ofB).some((node) => allows(node, a) && allows(node, b));
+    const nodes = ofA.length < ofB.length ? ofA : ofB;
+    const key = nodes.length > FEW_NODES ? `${a.reach}\n${b.reach}` : undefined;
+    effort.left -= EFFORT.visit;
+    let shared = key === undefined ? undefined : this.sharing.get(key);
+    if (shared !== undefined) return shared;
+    shared = nodes.some((node) => ((effort.left -= EFFORT.visit), allows(node, a) && allows(node, b)));
+    if (key !== undefined) this.sharing.set(key, shared);
+    return shared;
   }
 
   /** Whether the start of one node could take room from the pods of another, which waits for some. */

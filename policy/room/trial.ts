@@ -1,13 +1,15 @@
 import type { Node } from '../cluster/node.js';
 import { selects } from '../cluster/pod-rules.js';
-import { barriersOf, isPerNode, type Barrier } from './barriers.js';
-import { fewestRivalsWithSkew, total, UNFILLABLE, type Spot } from './bounds.js';
-import { Capacity, type Zones } from './capacity.js';
+import { barriersOf, type Barrier } from './barriers.js';
+import { fewestRivalsWithSkew, UNFILLABLE, type Spot } from './bounds.js';
+import { Capacity } from './capacity.js';
 import { Contest, MOST_PAIRS } from './contest.js';
+import { EFFORT, WHEN_ROOMY, type Effort } from './effort.js';
 import { grouped } from '../../values/grouped.js';
 import type { Load } from './load.js';
 import { hasNeighbours, type Outlook } from './neighbours.js';
 import { Openings } from './openings.js';
+import { lossesOf, lossesOfFollower, type Losses } from './plenty.js';
 import type { Shape } from './shape.js';
 
 /** That a shape has room, and how far that goes. */
@@ -18,16 +20,11 @@ export interface Proof {
   perNode: number;
 }
 
-/** How much more work trials may do, in about a microsecond each. Once it is below zero, they prove nothing more. */
-export interface Effort {
-  left: number;
-}
-
-/** What it costs to test a node's filters, to count its places, to weigh it in a contest, and to ask if one rival reaches it. */
-const EFFORT = { filter: 0.3, spot: 1, contested: 10, pair: 0.25 };
-
 /** Nodes are looked at until the margin is this much more than the load, so that a proof outlasts some starts. */
 const AMPLE = 300;
+
+/** Room is not scarce for a pod that is sure of one of so many nodes. */
+const MANY_NODES = 500;
 
 const capacities = new WeakMap<Outlook['nodes'], Capacity>();
 
@@ -35,6 +32,8 @@ const capacities = new WeakMap<Outlook['nodes'], Capacity>();
 export class Trial {
   private readonly openings = new Map<Shape, Openings>();
   private readonly plainProofs = new Map<string, Proof | undefined>();
+  /** How much of `work` is paid for, or was not this trial's. */
+  private paid = 0;
 
   constructor(
     private readonly outlook: Outlook,
@@ -48,28 +47,56 @@ export class Trial {
    */
   prove(shape: Shape, hopeful = false): Proof | undefined {
     if (this.effort.left < 0) return undefined;
-    const plenty = this.heedsNoPod(shape) && this.withPlenty(shape, 0);
-    if (plenty) return plenty;
-    const { nodes } = this.outlook;
-    const { tested } = nodes;
-    const proof = this.proveWithRules(shape, hopeful);
-    this.effort.left -= (nodes.tested - tested) * EFFORT.filter;
-    return proof;
+    this.paid = this.work - EFFORT.proof;
+    const quick = (this.heedsNoPod(shape) && this.withPlenty(shape, { nodes: 0 })) || this.proveWithRules(shape);
+    this.pay(quick ? WHEN_ROOMY : 1);
+    return quick ?? this.proveByContest(this.openingsOf(shape), hopeful);
   }
 
-  private proveWithRules(shape: Shape, hopeful: boolean): Proof | undefined {
+  /** The first of the shapes of which the node could take a pod. */
+  firstFitting(shapes: readonly Shape[], node: Node): Shape | undefined {
+    this.paid = this.work - shapes.length * EFFORT.filter;
+    const found = shapes.find((shape) => this.openingsOf(shape).couldTake(node));
+    this.pay();
+    return found;
+  }
+
+  private get work(): number {
+    return this.outlook.nodes.work + this.load.visited * EFFORT.filter;
+  }
+
+  /** Returns whether any effort is left. */
+  private pay(share = 1): boolean {
+    const { work } = this;
+    this.effort.left -= (work - this.paid) * share;
+    this.paid = work;
+    return this.effort.left >= 0;
+  }
+
+  private proveWithRules(shape: Shape): Proof | undefined {
     const openings = this.openingsOf(shape);
     const barriers = barriersOf(openings, this.load);
-    const quick = this.proveByPlenty(openings, barriers) ?? this.proveQuickly(openings, barriers);
-    if (quick) return quick;
-    const choices = this.choicesOf(openings, hopeful);
-    const holds = (nodes: Node[]): boolean =>
-      nodes.length > 0 && new Contest(openings, nodes, this.load, this.openingsOf).leavesRoom();
+    const { lacksAnchor } = openings;
+    if (lacksAnchor && !openings.anchorsItself) return undefined;
+    const follows = lacksAnchor && this.anchorsInLoad(shape).length > 0;
+    const losses = follows ? lossesOfFollower(openings, barriers, this.outlook.nodes) : lossesOf(openings, barriers);
+    return (losses && this.withPlenty(shape, losses)) ?? this.proveQuickly(openings, barriers);
+  }
+
+  private proveByContest(openings: Openings, hopeful: boolean): Proof | undefined {
     const rivals = this.load.counts.size;
-    for (const { length } of choices)
-      this.effort.left -=
-        rivals + length * EFFORT.contested + Math.min(MOST_PAIRS, rivals * length) * EFFORT.pair;
-    return (hopeful ? choices.some(holds) : choices.every(holds)) ? { margin: 0, perNode: 1 } : undefined;
+    const holds = (nodes: Node[]): boolean => {
+      const { length } = nodes;
+      if (length === 0 || !this.pay()) return false;
+      const leavesRoom = new Contest(openings, nodes, this.load, this.openingsOf).leavesRoom();
+      this.paid -= rivals + length * EFFORT.contested + Math.min(MOST_PAIRS, rivals * length) * EFFORT.pair;
+      this.pay(leavesRoom && length >= MANY_NODES ? WHEN_ROOMY : 1);
+      return leavesRoom;
+    };
+    const choices = this.choicesOf(openings, hopeful);
+    const proved = hopeful ? choices.some(holds) : choices.every(holds);
+    this.pay();
+    return proved ? { margin: 0, perNode: 1 } : undefined;
   }
 
   /** Whether the shape is known to be at risk. */
@@ -118,29 +145,13 @@ export class Trial {
     );
   }
 
-  /** Holds if the whole load fits without every node that a rule could close, and in each zone that it is spread over. */
-  private proveByPlenty(openings: Openings, barriers: readonly Barrier[]): Proof | undefined {
-    const { shape, barredHosts } = openings;
-    const [wide, ...more] = barriers.filter((barrier) => !isPerNode(barrier));
-    if (
-      barredHosts === undefined ||
-      shape.demand.ports.length + shape.demand.affinity.length + more.length > 0
-    )
-      return undefined;
-    const zones = wide?.skew && { key: wide.skew.spread.topologyKey, domains: wide.skew.domains };
-    if (wide && (zones?.domains.length ?? 0) < (wide.skew?.spread.minDomains ?? 1)) return undefined;
-    const closable = barriers
-      .filter(isPerNode)
-      .map(({ rivals, skew }) => total(rivals.values()) + (skew?.counts.size ?? 0));
-    return this.withPlenty(shape, barredHosts + total(closable), zones);
-  }
-
-  private withPlenty(shape: Shape, closed: number, zones?: Zones): Proof | undefined {
+  /** Holds if the whole load fits without every node and zone that a rule could close. */
+  private withPlenty(shape: Shape, { nodes, zones }: Losses): Proof | undefined {
     const { load, outlook } = this;
-    const lost = outlook.off.size + closed;
+    const lost = { off: outlook.off, nodes, zones };
     let capacity = capacities.get(outlook.nodes);
     if (!capacity) capacities.set(outlook.nodes, (capacity = new Capacity(outlook.nodes)));
-    const { places, perNode } = capacity.places(shape, load.largest, lost, 2 * load.size + AMPLE, zones);
+    const { places, perNode } = capacity.places(shape, load.largest, lost, 2 * load.size + AMPLE);
     return places >= load.size ? { margin: places - load.size, perNode } : undefined;
   }
 
@@ -151,47 +162,54 @@ export class Trial {
     const { shape } = openings;
     const plain = barriers.length === 0 && openings.ignoresPods;
     const key = plain
-      ? `${shape.demand.id} ${shape.reach} ${load.size} ${Object.entries(load.largest).join()}`
+      ? `${shape.filters} ${load.size} ${Object.entries(load.largest).join()}`
       : '';
     if (plain && plainProofs.has(key)) return plainProofs.get(key);
 
     const spots: Spot[] = [];
     const margin = (): number => fewestRivalsWithSkew(spots, barriers, load.size - 1) - load.size;
     let [perNode, nextCheck] = [1, 4];
-    for (const node of openings.nodes()) {
-      if (!openings.isNearAnchor(node)) continue;
+    for (const node of openings.nodesNearAnchor()) {
       const cost = Math.min(UNFILLABLE, openings.fewestToFill(node, load.largest));
       perNode = Math.max(perNode, cost);
       if (spots.push({ node, cost }) < nextCheck) continue;
       if (margin() >= load.size + AMPLE) break;
       nextCheck *= 2;
     }
-    this.effort.left -= spots.length * EFFORT.spot;
+    this.outlook.nodes.work += spots.length * EFFORT.count;
     const found = margin();
     const proof = found >= 0 ? { margin: found, perNode } : undefined;
     if (plain) plainProofs.set(key, proof);
     return proof;
   }
 
+  private anchorsInLoad(shape: Shape): Shape[] {
+    const { load } = this;
+    return load
+      .relatedTo(shape)
+      .filter((rival) => load.besides(shape, rival) > 0 && shape.demand.affinity.every((term) => selects(term, rival)));
+  }
+
   /** The sets of nodes to which the pod may be confined. If it must follow another pod, there is one for each of that one's choices. */
   private choicesOf(openings: Openings, hopeful: boolean): Node[][] {
     const { shape, lacksAnchor, anchorsItself } = openings;
     const { affinity } = shape.demand;
-    const nodes = [...openings.nodes()];
-    const near = nodes.filter((node) => openings.isNearAnchor(node));
+    const near = [...openings.nodesNearAnchor()];
     if (affinity.length === 0 || (!lacksAnchor && !hopeful)) return [near];
-    const anchors = this.load
-      .relatedTo(shape)
-      .filter(
-        (rival) => this.load.besides(shape, rival) > 0 && affinity.every((term) => selects(term, rival)),
-      )
-      .map(this.openingsOf);
+    const anchors = this.anchorsInLoad(shape).map(this.openingsOf);
     const placeOf = ({ labels }: Node): string =>
       affinity.map(({ topologyKey }) => labels[topologyKey]).join();
-    const places = new Set(anchors.flatMap((anchor) => [...anchor.nodes()].map(placeOf)));
-    if (places.size === 0) return [lacksAnchor && anchorsItself ? nodes : near];
+    const places = new Set<string>();
+    for (const anchor of anchors) {
+      if (!this.pay()) return [[]];
+      for (const node of anchor.nodes()) {
+        places.add(placeOf(node));
+        this.effort.left -= EFFORT.filter;
+      }
+    }
+    if (places.size === 0) return [lacksAnchor && anchorsItself ? [...openings.nodes()] : near];
     if (!hopeful && !anchorsItself && !anchors.some(({ exist }) => exist)) return [[]];
-    const byPlace = grouped(nodes, placeOf);
+    const byPlace = grouped(openings.nodes(), placeOf);
     const following = [...places].map((place) => byPlace.get(place) ?? []);
     return hopeful ? [near, ...following] : following;
   }

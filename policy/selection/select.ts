@@ -20,7 +20,8 @@ import {
 } from '../queue/entry.js';
 import { isStuck } from '../queue/queue-meta.js';
 import { stateOf } from '../queue/stops.js';
-import { comingBack, mostEffort, roomLimit } from '../room/limit.js';
+import { mostEffort } from '../room/effort.js';
+import { comingBack, roomLimit } from '../room/limit.js';
 import { shortageBlockers } from '../room/words.js';
 import { AppCompetition } from './app-competition.js';
 import { calendarOf, sharedCalendar } from './calendars.js';
@@ -81,6 +82,8 @@ const LIMITS: Limit[] = [
 export const MAX_PASSED_OVER = 8;
 /** Being passed over is counted only for this many entries at the front of the queue, which keeps a decision small. */
 const COUNTED = 20;
+/** Once a round has spent this share of its effort, the rest is kept for nodes that can start. */
+const FOR_LOSERS = 0.25;
 
 export interface Selection {
   starts: { index: number; slot: Slot }[];
@@ -317,13 +320,18 @@ class Selector {
 
   /**
    * With hundreds of slots, most nodes share a budget with one in progress. Far down the queue nothing depends on which
-   * of two reasons a node waits for, so it is spared the question of room.
+   * of two reasons a node waits for, so it is spared the question of room. So is one at the front if that is costly.
    */
   private losesAnyway(contender: Contender): boolean {
-    if (!this.canStart || rank(contender) !== RANK.worker || ++this.workersTried <= TURNS_SHOWN) return false;
-    return (
-      this.workersWaitTheirTurn && this.skipped.length >= COUNTED && this.rivalOf(contender) !== undefined
-    );
+    if (!this.canStart) return false;
+    const { effort, nodes } = this.state;
+    const isCostly = effort.left < (1 - FOR_LOSERS) * mostEffort(nodes.length);
+    const isFarDown =
+      rank(contender) === RANK.worker &&
+      ++this.workersTried > (this.explain ? TURNS_SHOWN : 0) &&
+      this.workersWaitTheirTurn &&
+      this.skipped.length >= COUNTED;
+    return (isCostly || isFarDown) && this.rivalOf(contender) !== undefined;
   }
 
   private skip(contender: Contender, { kind }: Blocker): void {

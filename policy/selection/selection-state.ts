@@ -4,8 +4,8 @@ import type { ClusterView } from '../drain/cluster-view.js';
 import type { Entry, Slot } from '../queue/entry.js';
 import type { QueueMeta } from '../queue/queue-meta.js';
 import type { Stops } from '../queue/stops.js';
+import type { Effort } from '../room/effort.js';
 import type { RoomSurvey } from '../room/survey.js';
-import type { Effort } from '../room/trial.js';
 import type { NodeSurvey } from './node-survey.js';
 
 /** All that selection looks at. */

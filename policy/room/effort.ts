@@ -1,0 +1,29 @@
+/** How much more work trials may do, in about a microsecond each. Once it is below zero, they prove nothing more. */
+export interface Effort {
+  left: number;
+}
+
+/**
+ * After this much effort a round starts no more nodes beside those in progress. In a large cluster that is nearly
+ * full, a close look at every queued node would take minutes. The larger it is, the more else a round has to do.
+ */
+export const mostEffort = (nodes: number): number => Math.max(100_000, 600_000 - 100 * nodes);
+
+export const EFFORT = {
+  /** To pass a node, a pod or a shape in a list. */
+  visit: 0.1,
+  /** To test a node's filters. */
+  filter: 0.3,
+  /** To count a node's places, or a pod in its domain. */
+  count: 1,
+  proof: 1,
+  /** To weigh a node in a contest, and to ask if one rival reaches it. */
+  contested: 10,
+  pair: 0.25,
+};
+
+/**
+ * The share of its work that a proof is charged if it finds room without a contest for a few nodes. Such work lets nodes start, so a
+ * round may do more of it than of the search for room that is scarce.
+ */
+export const WHEN_ROOMY = 0.1;
