@@ -15,11 +15,14 @@ export interface Case {
   maintenance?: boolean;
 }
 
+export const ROOMY: Case = { name: '10%', maxConcurrent: '10%' };
+
 export const CASES: Case[] = [
   { name: '1 slot', maxConcurrent: 1 },
   { name: '4 slots', maxConcurrent: 4 },
-  { name: '10%', maxConcurrent: '10%' },
+  ROOMY,
   { name: '10%, nearly full', maxConcurrent: '10%', condition: { nearlyFull: true } },
+  { name: '10%, pods tied to few nodes', maxConcurrent: '10%', condition: { tied: true } },
   { name: '4 slots, most budgets closed', maxConcurrent: 4, condition: { closed: 0.8 } },
   { name: '20 slots, pools, parks and repairs', maxConcurrent: 20, maintenance: true },
 ];

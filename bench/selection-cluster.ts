@@ -1,12 +1,13 @@
 // The sandbox's large cluster in the worker's own model, with more of the variety that selection pays for.
-import type { V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import type { V1Node, V1Pod, V1PodDisruptionBudget, V1PodSpec } from '@kubernetes/client-node';
 import { toBudget } from '../policy/cluster/budget.js';
 import { Cluster } from '../policy/cluster/cluster.js';
 import { toNode, type Node } from '../policy/cluster/node.js';
 import { toPod } from '../policy/cluster/pod.js';
 import { WAITING } from '../policy/marks/marks.js';
+import { HOSTNAME } from '../policy/room/nodes.js';
 import { realBudget } from '../sandbox/large/controllers.js';
-import { layOut, ZONES, type App, type Replica } from '../sandbox/large/layout.js';
+import { DAEMON_SETS, layOut, ZONES, type App, type Replica } from '../sandbox/large/layout.js';
 import { nodeNameOf, realNode } from '../sandbox/large/real-node.js';
 import { realPod } from '../sandbox/large/real-pod.js';
 
@@ -22,6 +23,8 @@ export interface Condition {
   nearlyFull?: boolean;
   /** The share of budgets that crashing pods keep closed. */
   closed?: number;
+  /** Pods with affinity for a host follow their own app, which is on few nodes, in place of an agent that is on all. */
+  tied?: boolean;
 }
 
 const numberOf = ({ hash }: App): number => parseInt(hash.slice(0, 6), 16);
@@ -39,13 +42,38 @@ function textOf(object: unknown, app: App): string {
   return JSON.stringify(object).replaceAll(selector({ app: app.name }), selector(selectorOf(app)));
 }
 
+const RULES = ['nearZone', 'nearHost', 'apartByZone', 'hostPort'] as const;
+
+/** Each rule goes to one in fifty of the apps that have no other, and whose pods can obey it. */
+function ruleOf(app: App): (typeof RULES)[number] | undefined {
+  const rule = app.kind === 'Deployment' && !app.rule ? RULES[numberOf(app) % 50] : undefined;
+  return rule === 'apartByZone' && app.replicas > ZONES.length ? undefined : rule;
+}
+
+function affinityOf(app: App, tied: boolean): V1PodSpec['affinity'] {
+  const required = (topologyKey: string, name: string, namespace: string) => ({
+    requiredDuringSchedulingIgnoredDuringExecution: [
+      { topologyKey, labelSelector: { matchLabels: { app: name } }, namespaces: [namespace] },
+    ],
+  });
+  const rule = ruleOf(app);
+  if (rule === 'apartByZone') return { podAntiAffinity: required(ZONE, app.name, app.namespace) };
+  if (rule === 'nearZone') return { podAffinity: required(ZONE, app.name, app.namespace) };
+  if (rule !== 'nearHost') return undefined;
+  const [name, namespace] = tied ? [app.name, app.namespace] : [DAEMON_SETS[0] ?? '', 'platform'];
+  return { podAffinity: required(HOSTNAME, name, namespace) };
+}
+
 /** A pod of the app, without what the model drops at once. Parsing that would take most of the benchmark's time. */
-function templateOf(app: App): string {
+function templateOf(app: App, tied: boolean): string {
   const { metadata, spec, status } = realPod({ index: 0, app, node: 0 }, 1);
-  const containers = spec.containers.map(({ name, resources }) => ({ name, resources }));
+  const hostPort = 20_000 + (numberOf(app) % 40_000);
+  const ports = ruleOf(app) === 'hostPort' ? [{ containerPort: hostPort, hostPort }] : undefined;
+  const containers = spec.containers.map(({ name, resources }, i) => ({ name, resources, ...(i === 0 && { ports }) }));
+  const affinity = affinityOf(app, tied) ?? spec.affinity;
   const pod = {
     metadata: { ...metadata, managedFields: undefined },
-    spec: { ...spec, containers, volumes: spec.volumes?.filter(({ emptyDir }) => emptyDir) },
+    spec: { ...spec, affinity, containers, volumes: spec.volumes?.filter(({ emptyDir }) => emptyDir) },
     status: { phase: status?.phase, conditions: status?.conditions?.filter(({ type }) => type === 'Ready') },
   };
   return textOf(pod, app);
@@ -72,6 +100,7 @@ export class LargeCluster {
   private readonly keys: string[] = [];
   private readonly crashing = new Set<Replica>();
   private nearlyFull = false;
+  private tied = false;
   private made = 0;
 
   constructor(private readonly nodes: number) {
@@ -81,7 +110,12 @@ export class LargeCluster {
   }
 
   /** Puts the cluster in this condition, whatever it was in. */
-  put({ nearlyFull = false, closed = 0 }: Condition): void {
+  put({ nearlyFull = false, closed = 0, tied = false }: Condition): void {
+    if (tied !== this.tied) {
+      this.tied = tied;
+      this.templates.clear();
+      for (const replica of this.replicas) if (ruleOf(replica.app) === 'nearHost') this.makePod(replica);
+    }
     const toCrash = new Map<App, number>();
     for (const app of this.apps) {
       const real = realBudget(app);
@@ -113,7 +147,7 @@ export class LargeCluster {
 
   private makePod(replica: Replica): void {
     const { app, node, index } = replica;
-    const template = this.templates.get(app) ?? templateOf(app);
+    const template = this.templates.get(app) ?? templateOf(app, this.tied);
     this.templates.set(app, template);
     const { metadata, spec, status } = JSON.parse(template) as Required<V1Pod>;
     const name = `${metadata.generateName}${(this.made++).toString(36)}`;

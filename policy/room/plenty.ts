@@ -10,32 +10,33 @@ export interface Losses {
   zones?: Zones;
 }
 
-/** Undefined if the rules are too tangled to tell without a look at the nodes. */
-export function lossesOf(openings: Openings, barriers: readonly Barrier[]): Losses | undefined {
+/** Ways to bound them, of which each holds. There is none if the rules are too tangled to tell without a look at the nodes. */
+export function lossesOf(openings: Openings, barriers: readonly Barrier[]): Losses[] {
   const closable = barriers
     .filter(isPerNode)
     .map(({ rivals, skew }) => total(rivals.values()) + (skew?.counts.size ?? 0));
   const nodes = openings.hostsRuledOut + total(closable);
   const wide = barriers.filter((barrier) => !isPerNode(barrier));
   const keys = openings.keys.filter((key) => key !== HOSTNAME);
-  const skew = wide.find((barrier) => barrier.skew)?.skew;
-  if (skew) {
-    const { spread, domains } = skew;
-    if (wide.length > 1 || keys.length > 0 || domains.length < spread.minDomains) return undefined;
-    return { nodes, zones: { key: spread.topologyKey, each: domains } };
-  }
   const [key, ...more] = new Set([...keys, ...wide.map((barrier) => barrier.key)]);
-  if (key === undefined) return { nodes };
-  if (more.length > 0) return undefined;
-  const closed = total(wide.map(({ rivals }) => total(rivals.values())));
-  return { nodes, zones: { key, isOpen: (domain) => openings.isOpen(key, domain), closed } };
+  if (key === undefined) return [{ nodes }];
+  if (more.length > 0) return [];
+  const supplyOf = ({ rivals }: Barrier): number => total(rivals.values());
+  const spreads = wide.flatMap((barrier) => (barrier.skew ? { barrier, supply: supplyOf(barrier) } : []));
+  const isOpen = (domain: string): boolean =>
+    openings.isOpen(key, domain) && spreads.every(({ barrier, supply }) => barrier.needs(domain) > supply);
+  const closed = total(wide.filter(({ skew }) => !skew).map(supplyOf));
+  const inOpenZones = { nodes, zones: { key, isOpen, closed } };
+  // Skew never closes the emptiest domain, whichever that turns out to be.
+  const skew = wide.length === 1 && keys.length === 0 ? wide[0]?.skew : undefined;
+  if (!skew || skew.domains.length < skew.spread.minDomains) return [inOpenZones];
+  return [{ nodes, zones: { key, each: skew.domains } }, inOpenZones];
 }
 
 /** The same for a pod whose affinity another pod of the load may decide, by going to any zone first. */
-export function lossesOfFollower(openings: Openings, barriers: readonly Barrier[], nodes: Nodes): Losses | undefined {
+export function lossesOfFollower(openings: Openings, barriers: readonly Barrier[], nodes: Nodes): Losses[] {
   const [key, ...more] = new Set(openings.shape.demand.affinity.map(({ topologyKey }) => topologyKey));
-  if (key === undefined || key === HOSTNAME || more.length > 0) return undefined;
-  const losses = lossesOf(openings, barriers);
-  if (!losses || losses.zones) return undefined;
-  return { ...losses, zones: { key, each: [...nodes.byValue(key).keys()] } };
+  if (key === undefined || key === HOSTNAME || more.length > 0) return [];
+  const each = [...nodes.byValue(key).keys()];
+  return lossesOf(openings, barriers).flatMap((losses) => (losses.zones ? [] : { ...losses, zones: { key, each } }));
 }

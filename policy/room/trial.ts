@@ -80,7 +80,11 @@ export class Trial {
     if (lacksAnchor && !openings.anchorsItself) return undefined;
     const follows = lacksAnchor && this.anchorsInLoad(shape).length > 0;
     const losses = follows ? lossesOfFollower(openings, barriers, this.outlook.nodes) : lossesOf(openings, barriers);
-    return (losses && this.withPlenty(shape, losses)) ?? this.proveQuickly(openings, barriers);
+    for (const bound of losses) {
+      const proof = this.withPlenty(shape, bound);
+      if (proof) return proof;
+    }
+    return this.proveQuickly(openings, barriers);
   }
 
   private proveByContest(openings: Openings, hopeful: boolean): Proof | undefined {
@@ -168,16 +172,21 @@ export class Trial {
 
     const spots: Spot[] = [];
     const margin = (): number => fewestRivalsWithSkew(spots, barriers, load.size - 1) - load.size;
-    let [perNode, nextCheck] = [1, 4];
+    let [perNode, places, nextCheck] = [1, 0, 2 * load.size + AMPLE];
+    let found: number | undefined;
     for (const node of openings.nodesNearAnchor()) {
       const cost = Math.min(UNFILLABLE, openings.fewestToFill(node, load.largest));
+      spots.push({ node, cost });
       perNode = Math.max(perNode, cost);
-      if (spots.push({ node, cost }) < nextCheck) continue;
-      if (margin() >= load.size + AMPLE) break;
-      nextCheck *= 2;
+      places += cost;
+      found = undefined;
+      if (places < nextCheck) continue;
+      found = margin();
+      if (found >= load.size + AMPLE) break;
+      nextCheck = 2 * places;
     }
     this.outlook.nodes.work += spots.length * EFFORT.count;
-    const found = margin();
+    found ??= margin();
     const proof = found >= 0 ? { margin: found, perNode } : undefined;
     if (plain) plainProofs.set(key, proof);
     return proof;
