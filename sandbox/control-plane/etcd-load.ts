@@ -33,7 +33,8 @@ async function commit(session: ClientHttp2Session, puts: Buffer[][]): Promise<vo
     te: 'trailers',
   });
   const reply: IncomingHttpHeaders = {};
-  for (const part of ['response', 'trailers']) call.on(part, (headers) => Object.assign(reply, headers));
+  for (const part of ['response', 'trailers'])
+    call.on(part, (headers: IncomingHttpHeaders) => Object.assign(reply, headers));
   await once(call.end(frame).resume(), 'close');
   if (reply['grpc-status'] !== '0') throw new Error(`etcd refused a write: ${String(reply['grpc-message'])}`);
 }

@@ -1,4 +1,6 @@
+import type { V1PodDisruptionBudget } from '@kubernetes/client-node';
 import type { Manifest } from '../kube/api.js';
+import type { Wire } from '../kube/objects.js';
 import { type App, uidOf } from './layout.js';
 import { CREATED, STARTED } from './managed-fields.js';
 import { storedTemplate } from './stored-pod.js';
@@ -12,7 +14,7 @@ function metadataOf(kind: string, name: string, { namespace }: App) {
 }
 
 /** The app's disruption budget, if it has one. */
-export function realBudget(app: App) {
+export function realBudget(app: App): (Manifest & Wire<V1PodDisruptionBudget>) | undefined {
   const { name, replicas, maxUnavailable } = app;
   if (maxUnavailable === undefined) return undefined;
   const allowed = { type: 'DisruptionAllowed', status: 'True', reason: 'SufficientPods', message: '' };

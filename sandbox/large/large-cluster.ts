@@ -28,13 +28,13 @@ export class LargeCluster {
       yield { apiVersion: 'v1', kind: 'Namespace', metadata, status: { phase: 'Active' } };
     }
     for (let index = 0; index < this.nodes; index++)
-      yield { apiVersion: 'v1', kind: 'Node', ...realNode(index, this.nodeLabels) } as Manifest;
+      yield { apiVersion: 'v1', kind: 'Node', ...realNode(index, this.nodeLabels) };
     for (const app of this.apps) {
       const budget = realBudget(app);
       yield* [...controllersOf(app), ...(budget ? [budget] : [])];
     }
     for (const replica of this.replicas)
-      yield { apiVersion: 'v1', kind: 'Pod', ...storedPod(replica, this.nodes) } as Manifest;
+      yield { apiVersion: 'v1', kind: 'Pod', ...storedPod(replica, this.nodes) };
   }
 
   /** Gives each node a machine, and has the kubelets and the witness know of each pod. */

@@ -1,3 +1,6 @@
+import type { V1ManagedFieldsEntry } from '@kubernetes/client-node';
+import type { Wire } from '../kube/objects.js';
+
 /** When every object of the large cluster was made, and when it became Ready. */
 export const CREATED = '2025-11-03T08:15:02Z';
 export const STARTED = '2025-11-03T08:15:09Z';
@@ -35,7 +38,7 @@ export function fieldsOf(value: unknown, name = ''): object {
 }
 
 /** The entry of `managedFields` by which `manager` owns all that is in `written`. */
-export function managedBy(manager: string, written: object) {
+export function managedBy(manager: string, written: object): Wire<V1ManagedFieldsEntry> {
   return {
     manager,
     operation: 'Update',

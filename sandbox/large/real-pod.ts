@@ -1,3 +1,4 @@
+import type { V1OwnerReference } from '@kubernetes/client-node';
 import type { Pod } from '../kube/objects.js';
 import { type App, digestOf, type Replica, uidOf } from './layout.js';
 import { CREATED, fieldsOf, managedBy, STARTED } from './managed-fields.js';
@@ -27,7 +28,7 @@ const TOKEN_SOURCES = [
 ];
 
 /** The reference by which an object names its controller. */
-export function controlledBy(kind: string, name: string) {
+export function controlledBy(kind: string, name: string): V1OwnerReference {
   const uid = uidOf(`${kind} ${name}`);
   return { apiVersion: 'apps/v1', kind, name, uid, controller: true, blockOwnerDeletion: true };
 }

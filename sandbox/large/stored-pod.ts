@@ -1,21 +1,21 @@
 // With 150,000 pods of 10 kB, the API server alone takes 12 GB. So the control plane stores of each pod only what its
 // controllers and its scheduler read, and the rest is filled in on the way to the worker.
-import type { Pod } from '../kube/objects.js';
+import type { Labels, Pod } from '../kube/objects.js';
 import type { App, Replica } from './layout.js';
 import { templateOf } from './pod-template.js';
 import { realPod } from './real-pod.js';
 
-function storedSpec({ containers, volumes: _, ...spec }: Pod['spec']): Pod['spec'] {
-  const kept = containers.map(({ name, image, resources }) => ({
+function storedSpec(spec: Pod['spec']): Pod['spec'] {
+  const kept = spec.containers.map(({ name, image, resources }) => ({
     name,
     image,
     resources: { requests: resources?.requests },
   }));
-  return { ...spec, containers: kept };
+  return { ...spec, containers: kept, volumes: undefined };
 }
 
 /** The template from which an app's controller makes stored pods. */
-export function storedTemplate(app: App) {
+export function storedTemplate(app: App): { metadata: { labels: Labels }; spec: Pod['spec'] } {
   const { metadata, spec } = templateOf(app);
   return { metadata: { labels: metadata.labels }, spec: storedSpec(spec) };
 }
