@@ -84,8 +84,9 @@ resources:
     cpu: 100m
     memory: 512Mi
   limits:
-    # `auto` is 1Gi, which is enough for 5,000 nodes and 150,000 pods. With `embedded`, or with another memory
-    # request, it sets no limit, and neither does null. docs/performance.md has the sizes.
+    # `auto` is 1Gi, which is enough for 5,000 nodes and 150,000 pods. It sets no limit with `embedded`, hooks,
+    # more than four slots or another memory request, and neither does null.
+    # docs/performance.md has the sizes.
     memory: auto
 
 nodeSelector: {}
