@@ -2,6 +2,7 @@ import {
   allHandlersFinished,
   CancellationScope,
   condition,
+  isCancellation,
   makeContinueAsNewFunc,
   setCurrentDetails,
   sleep,
@@ -12,7 +13,7 @@ import { queueMemo, requireKnownVersion, savedInput, type QueueInput } from '../
 import { takeDecision } from '../../policy/queue/decision.js';
 import { KEEP_ENDED, QueueState } from '../../policy/queue/queue-state.js';
 import { isFirstRelease, type FirstReleaseInput } from '../../upgrade/version.js';
-import { decideNext, IDLE_HEARTBEAT_TIMEOUT, notify, storeHistory } from '../activities.js';
+import { decideNext, notify, storeHistory, WHILE_IDLE } from '../activities.js';
 import { historyIsLong } from '../history.js';
 import { queueDetails } from './details.js';
 import { EntrySync } from './entry-sync.js';
@@ -22,6 +23,8 @@ import { withTasksApart } from './tasks-apart.js';
 
 /** One record can name thousands of nodes, and an activity's argument is limited. */
 const HISTORY_BATCH = 10;
+/** The signals of one start or one return follow each other more closely than this. */
+const LULL = 250;
 
 export function rebootQueue(input: QueueInput | FirstReleaseInput): Promise<void> {
   return isFirstRelease(input) ? firstRelease.rebootQueue(input) : runQueue(input);
@@ -43,11 +46,24 @@ async function runQueue(input: QueueInput): Promise<void> {
     keepHistory(queue),
     dropEndedEntries(queue),
     display(queue),
-    condition(() => historyIsLong(2000) && allHandlersFinished()),
+    untilTimeToContinue(queue),
   ]);
   await withTasksApart(work);
   const next = makeContinueAsNewFunc<typeof runQueue>({ memo: queueMemo(queue.meta) });
   await next({ ...savedInput(input.queue, queue.save()), reset });
+}
+
+/**
+ * Temporal fails the task that continues as new if a signal comes during it, and the queue then stands still while its
+ * whole history is replayed. A history grows long in the middle of a burst of signals, so this waits for a lull.
+ */
+async function untilTimeToContinue({ meta }: QueueState): Promise<void> {
+  await condition(() => historyIsLong(2000));
+  for (let rev; rev !== meta.rev && !historyIsLong(2500);) {
+    rev = meta.rev;
+    await sleep(LULL, { summary: 'Wait for a lull, to continue as new' });
+  }
+  await condition(allHandlersFinished);
 }
 
 /** Asks a worker what to do next. The activity waits on its watches until there is something. */
@@ -56,11 +72,10 @@ async function takeDecisions(queue: QueueState): Promise<never> {
     const { selectionRev } = queue.meta;
     const idle = idleRev === selectionRev;
     const summary = 'Wait until a node can start, or something else changes';
-    const options = idle ? ({ summary, heartbeatTimeout: IDLE_HEARTBEAT_TIMEOUT } as const) : { summary };
     const scope = new CancellationScope();
     let decided = false;
     const deciding = scope
-      .run(() => decideNext.executeWithOptions(options, [idle]))
+      .run(() => decideNext.executeWithOptions({ summary, ...(idle && WHILE_IDLE) }, [idle]))
       .finally(() => (decided = true));
     deciding.catch(() => {});
     await condition(() => decided || queue.meta.selectionRev !== selectionRev);
@@ -68,8 +83,12 @@ async function takeDecisions(queue: QueueState): Promise<never> {
       scope.cancel();
       continue;
     }
-    const decision = await deciding;
-    if (decision.idle) idleRev = decision.selectionRev;
+    // A wait that has lost its worker is made again as an ordinary one.
+    const decision = await deciding.catch((error: unknown) => {
+      if (!idle || isCancellation(error)) throw error;
+    });
+    if (!decision) idleRev = undefined;
+    else if (decision.idle) idleRev = decision.selectionRev;
     else takeDecision(queue, decision);
   }
 }
