@@ -69,7 +69,11 @@ function templateOf(app: App, tied: boolean): string {
   const { metadata, spec, status } = realPod({ index: 0, app, node: 0 }, 1);
   const hostPort = 20_000 + (numberOf(app) % 40_000);
   const ports = ruleOf(app) === 'hostPort' ? [{ containerPort: hostPort, hostPort }] : undefined;
-  const containers = spec.containers.map(({ name, resources }, i) => ({ name, resources, ...(i === 0 && { ports }) }));
+  const containers = spec.containers.map(({ name, resources }, i) => ({
+    name,
+    resources,
+    ...(i === 0 && { ports }),
+  }));
   const affinity = affinityOf(app, tied) ?? spec.affinity;
   const pod = {
     metadata: { ...metadata, managedFields: undefined },

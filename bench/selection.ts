@@ -38,7 +38,7 @@ function withStarts(input: Input, starts: Starts): Input {
 function fill(free: Input): { starts: Starts; times: number[] } {
   const starts: Starts = [];
   const times: number[] = [];
-  for (let before = -1; before < starts.length; ) {
+  for (let before = -1; before < starts.length;) {
     before = starts.length;
     const input = withStarts(free, starts);
     times.push(timed(() => starts.push(...select(input, { explain: false }).starts)));
@@ -72,7 +72,7 @@ function measureSelection(large: LargeCluster, each: Case) {
 function measurePlan(input: Input) {
   const steps = forecast(input, input.meta, input.open, input.watched);
   const figures = { total: 0, longest: 0 };
-  for (let done = false; !done; ) {
+  for (let done = false; !done;) {
     const took = timed(() => (done = steps.next().done ?? false));
     figures.total += took;
     figures.longest = Math.max(figures.longest, took);
@@ -90,25 +90,18 @@ export function selection(nodes: number): Verdict[] {
     large.put(each.condition ?? {});
     return { name: each.name, ...selecting, plan: measurePlan(inputFor(each, large)) };
   });
-  printTable(
-    `Selection at ${size}: the worst of a few decisions, with ${CHURN} pods replaced between them`,
-    [
-      ['Case', 'In progress', 'Cold', 'All slots free', 'Slots in use', 'Explaining all'],
-      ...results.map(({ name, starts, cold, free, busy, explain }) => [
-        name,
-        starts,
-        millis(cold),
-        ...[free, busy, explain].map(worstOf),
-      ]),
-    ],
-  );
+  printTable(`Selection at ${size}: the worst of a few decisions, with ${CHURN} pods replaced between them`, [
+    ['Case', 'In progress', 'Cold', 'All slots free', 'Slots in use', 'Explaining all'],
+    ...results.map(({ name, starts, cold, free, busy, explain }) => [
+      name,
+      starts,
+      millis(cold),
+      ...[free, busy, explain].map(worstOf),
+    ]),
+  ]);
   printTable(`The forecast of plan at ${size}`, [
     ['Case', 'Time', 'Longest stretch'],
-    ...results.map(({ name, plan: { total, longest } }) => [
-      name,
-      seconds(total),
-      millis(longest),
-    ]),
+    ...results.map(({ name, plan: { total, longest } }) => [name, seconds(total), millis(longest)]),
   ]);
 
   const verdict = (
@@ -129,7 +122,12 @@ export function selection(nodes: number): Verdict[] {
   const { starts = 0, slots = 0 } = results.find(({ name }) => name === ROOMY.name) ?? {};
   const least = Math.ceil(slots * IN_PROGRESS);
   return [
-    [`Nodes in progress at ${ROOMY.name}, ${nodes} nodes`, `at least ${least}`, `${starts} of ${slots}`, starts >= least],
+    [
+      `Nodes in progress at ${ROOMY.name}, ${nodes} nodes`,
+      `at least ${least}`,
+      `${starts} of ${slots}`,
+      starts >= least,
+    ],
     verdict('Choosing the next nodes, at worst', SELECT_MS, ({ free, busy }) => [...free, ...busy]),
     verdict('The same with a cold cache', SELECT_MS, ({ cold }) => [cold]),
     verdict('Longest hold on the event loop', STRETCH_MS, ({ cold, free, busy, explain, plan }) => [

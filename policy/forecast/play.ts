@@ -156,7 +156,7 @@ export class Play {
     if (!this.preparing.next().done) return true;
     this.passTime();
     const { now, soaking, plannedWaits } = this;
-    const { input, starts, passedOver, blockers } = this.round();
+    const { input, starts, passedOver, blockers, cutShort } = this.round();
     const { open } = this;
     const calendar = sharedCalendar(input.open, input);
     for (const { index, slot } of starts) {
@@ -168,7 +168,7 @@ export class Play {
       const entry = this.byIndex.get(index);
       if (entry) plannedWaits.note(entry, own, input);
     }
-    let next = Infinity;
+    let next = cutShort ? now : Infinity;
     if ([...blockers.values()].some((own) => own.some(({ kind }) => kind === 'SharedBudget')))
       next = Math.min(next, this.recovery.nextAt);
     for (const entry of open) next = Math.min(next, this.dueAt(entry));
@@ -207,7 +207,9 @@ export class Play {
         open.push(entry);
       const input = { ...rest, open: this.plannedWaits.due(open, now) };
       const selection = select(input, { explain: false, survey });
-      if (selection.wantsMore && behind.length > 0) continue;
+      const mayStart = ({ node }: Entry): boolean =>
+        !selection.fullPools.includes(settingsOn(node, view).origin?.pool?.name ?? '');
+      if (selection.wantsMore && behind.some(mayStart)) continue;
       this.front = Math.ceil(this.front * SHRINK);
       this.pace.note(selection, open.filter(isConcurrent).length + selection.starts.length);
       return { ...selection, input };

@@ -10,7 +10,8 @@ const DECISIONS = 4;
  * forecast has spent its effort, it takes room to let as many nodes go at once as it has so far.
  */
 export class RoomPace {
-  private left: number;
+  private readonly most: number;
+  private spent = 0;
   /** How many nodes were in progress, in each round in which room held one. */
   private readonly allowed: number[] = [];
 
@@ -19,17 +20,19 @@ export class RoomPace {
     public settings: Settings,
     nodes: number,
   ) {
-    this.left = DECISIONS * mostEffort(nodes);
+    this.most = DECISIONS * mostEffort(nodes);
   }
 
-  note({ effort, blockers, queueBlockers }: Selection, inProgress: number): void {
+  note({ effort, blockers, queueBlockers, cutShort }: Selection, inProgress: number): void {
     const { settings, allowed } = this;
     if (!settings.limits.keepRoom) return;
+    this.spent += effort;
+    // How many nodes room allows is known only once the slots have filled, which is worth some more effort.
+    if (cutShort && this.spent <= 2 * this.most) return;
     const hasFreeSlot = !queueBlockers.some(({ object }) => object === 'limits.maxConcurrent');
     if (hasFreeSlot && [...blockers.values()].some((own) => own.some(({ kind }) => kind === 'Room')))
       allowed.push(inProgress);
-    this.left -= effort;
-    if (this.left >= 0) return;
+    if (this.spent <= this.most) return;
     const mean = Math.round(allowed.reduce((sum, count) => sum + count, 0) / allowed.length);
     const maxConcurrent = allowed.length > 0 ? Math.max(1, mean) : settings.limits.maxConcurrent;
     this.settings = { ...settings, limits: { ...settings.limits, keepRoom: false, maxConcurrent } };

@@ -107,7 +107,11 @@ export class Capacity {
   }
 
   /** It is asked only once all nodes are counted. */
-  private without(count: Count, off: ReadonlySet<string>, key: string | undefined): ReadonlyMap<string, number> {
+  private without(
+    count: Count,
+    off: ReadonlySet<string>,
+    key: string | undefined,
+  ): ReadonlyMap<string, number> {
     if (count.without?.off === off) return count.without.places;
     const places = new Map(count.places);
     const { byNode } = count;
@@ -131,7 +135,14 @@ export class Capacity {
     if (count) return count;
     const sizes = Object.keys(demand.requests).map((name) => [name, largest[name] ?? 1] as const);
     const id = `${family} ${sizes.join()} ${key}`;
-    count = this.counts.get(id) ?? { sizes, next: 0, places: new Map(), byNode: new Map(), ports: new Map(), most: 1 };
+    count = this.counts.get(id) ?? {
+      sizes,
+      next: 0,
+      places: new Map(),
+      byNode: new Map(),
+      ports: new Map(),
+      most: 1,
+    };
     this.counts.set(id, count);
     byKey.set(key, count);
     return count;

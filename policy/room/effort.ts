@@ -22,8 +22,8 @@ export const EFFORT = {
   pair: 0.25,
 };
 
-/**
- * The share of its work that a proof is charged if it finds room without a contest for a few nodes. Such work lets nodes start, so a
- * round may do more of it than of the search for room that is scarce.
- */
-export const WHEN_ROOMY = 0.1;
+/** Work that finds room without a contest for a few nodes lets nodes start, so a round of any size may do this much. */
+const MOST_WHEN_ROOMY = 600_000;
+
+/** The share of such work that is charged. */
+export const shareWhenRoomy = (nodes: number): number => mostEffort(nodes) / MOST_WHEN_ROOMY;

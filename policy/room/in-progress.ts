@@ -133,7 +133,12 @@ export class RoomInProgress {
     return held;
   }
 
-  private reprove(trial: Trial, gained: readonly Shape[], largest: Load['largest'], nodes: readonly string[]): Proofs {
+  private reprove(
+    trial: Trial,
+    gained: readonly Shape[],
+    largest: Load['largest'],
+    nodes: readonly string[],
+  ): Proofs {
     const shapes = new Set([...gained, ...this.outdated(gained, largest, nodes)]);
     return new Map(
       [...shapes].map((shape) => [shape, shape.otherScheduler ? undefined : trial.prove(shape)]),
@@ -149,17 +154,25 @@ export class RoomInProgress {
       }
     }
     const { survey } = this;
-    for (const pod of this.inOrder.length > 0 ? nodes.flatMap((name) => survey.view.cluster.podsOn(name)) : []) {
+    for (const pod of this.inOrder.length > 0
+      ? nodes.flatMap((name) => survey.view.cluster.podsOn(name))
+      : []) {
       const watching = this.byTerm.maySelect(pod);
       const leaves = watching.length > 0 && survey.nodes.leaves(pod);
       for (const held of watching)
-        if (leaves || held.shape.demand.spread.some(({ honorsTaints }) => honorsTaints)) held.touchedBy = gained;
+        if (leaves || held.shape.demand.spread.some(({ honorsTaints }) => honorsTaints))
+          held.touchedBy = gained;
     }
     const grew = this.load.largest !== largest;
     const found = [];
     for (const { shape, proof, fragile, touchedBy } of this.inOrder) {
       if (!proof) continue;
-      if (grew || fragile || touchedBy === gained || proof.margin < gained.length + nodes.length * proof.perNode)
+      if (
+        grew ||
+        fragile ||
+        touchedBy === gained ||
+        proof.margin < gained.length + nodes.length * proof.perNode
+      )
         found.push(shape);
     }
     return found;

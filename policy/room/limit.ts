@@ -111,7 +111,11 @@ class RoomRound {
     const [first] = failing;
     if (!first) return undefined;
     const { room: survey } = this.state;
-    if (inProgress.unplaced.some((other) => failing.some((own) => this.effort.left < 0 || survey.shareANode(own, other, this.effort)))) {
+    if (
+      inProgress.unplaced.some((other) =>
+        failing.some((own) => this.effort.left < 0 || survey.shareANode(own, other, this.effort)),
+      )
+    ) {
       const apps = listSome([...new Set(failing.map(({ pod }) => ownerName(pod)))].sort());
       const message = `no other node has room for the pods of ${apps}, nor for those of a node in progress, and limits.keepRoom lets such nodes go one at a time`;
       return room('limits.keepRoom', message, LIFT);

@@ -146,7 +146,9 @@ function followedBy(affinity: readonly PodTerm[], cluster: Cluster, nodes: Nodes
   found = { anchors: affinity.map(({ topologyKey }) => byLabel(pods, topologyKey, cluster, nodes)) };
   let fewest = nodes.all.length / 2;
   for (const [i, { topologyKey }] of affinity.entries()) {
-    const lists = [...(found.anchors[i]?.everyDomain ?? [])].map((domain) => nodes.byValue(topologyKey).get(domain) ?? []);
+    const lists = [...(found.anchors[i]?.everyDomain ?? [])].map(
+      (domain) => nodes.byValue(topologyKey).get(domain) ?? [],
+    );
     const size = lists.reduce((sum, { length }) => sum + length, 0);
     if (size < fewest) [fewest, found.nearAnchors] = [size, lists];
   }
@@ -170,8 +172,10 @@ function find(shape: Shape, cluster: Cluster, nodes: Nodes): Neighbours {
     spread: spread.map((constraint) => ({
       spread: constraint,
       // The scheduler counts no pod for an empty selector.
-      tally: new Tally(constraint.selector.length > 0 ? staying(constraint, cluster) : [], nodes, (name, isOff) =>
-        spreadDomainAt(nodes, name, isOff, shape, constraint),
+      tally: new Tally(
+        constraint.selector.length > 0 ? staying(constraint, cluster) : [],
+        nodes,
+        (name, isOff) => spreadDomainAt(nodes, name, isOff, shape, constraint),
       ),
       sizes: nodes.domains(shape, constraint),
     })),

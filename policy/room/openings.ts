@@ -165,7 +165,8 @@ export class Openings {
   /** Whether the scheduler could place the pod at once. */
   get exist(): boolean {
     const anywhere = this.lacksAnchor && this.anchorsItself;
-    for (const node of anywhere ? this.nodes() : this.nodesNearAnchor()) if (this.isWithinSkew(node)) return true;
+    for (const node of anywhere ? this.nodes() : this.nodesNearAnchor())
+      if (this.isWithinSkew(node)) return true;
     return false;
   }
 

@@ -38,5 +38,7 @@ export function lossesOfFollower(openings: Openings, barriers: readonly Barrier[
   const [key, ...more] = new Set(openings.shape.demand.affinity.map(({ topologyKey }) => topologyKey));
   if (key === undefined || key === HOSTNAME || more.length > 0) return [];
   const each = [...nodes.byValue(key).keys()];
-  return lossesOf(openings, barriers).flatMap((losses) => (losses.zones ? [] : { ...losses, zones: { key, each } }));
+  return lossesOf(openings, barriers).flatMap((losses) =>
+    losses.zones ? [] : { ...losses, zones: { key, each } },
+  );
 }

@@ -4,7 +4,7 @@ import { barriersOf, type Barrier } from './barriers.js';
 import { fewestRivalsWithSkew, UNFILLABLE, type Spot } from './bounds.js';
 import { Capacity } from './capacity.js';
 import { Contest, MOST_PAIRS } from './contest.js';
-import { EFFORT, WHEN_ROOMY, type Effort } from './effort.js';
+import { EFFORT, shareWhenRoomy, type Effort } from './effort.js';
 import { grouped } from '../../values/grouped.js';
 import type { Load } from './load.js';
 import { hasNeighbours, type Outlook } from './neighbours.js';
@@ -48,8 +48,9 @@ export class Trial {
   prove(shape: Shape, hopeful = false): Proof | undefined {
     if (this.effort.left < 0) return undefined;
     this.paid = this.work - EFFORT.proof;
-    const quick = (this.heedsNoPod(shape) && this.withPlenty(shape, { nodes: 0 })) || this.proveWithRules(shape);
-    this.pay(quick ? WHEN_ROOMY : 1);
+    const quick =
+      (this.heedsNoPod(shape) && this.withPlenty(shape, { nodes: 0 })) || this.proveWithRules(shape);
+    this.pay(quick !== undefined);
     return quick ?? this.proveByContest(this.openingsOf(shape), hopeful);
   }
 
@@ -66,8 +67,9 @@ export class Trial {
   }
 
   /** Returns whether any effort is left. */
-  private pay(share = 1): boolean {
+  private pay(roomy = false): boolean {
     const { work } = this;
+    const share = roomy ? shareWhenRoomy(this.outlook.nodes.all.length) : 1;
     this.effort.left -= (work - this.paid) * share;
     this.paid = work;
     return this.effort.left >= 0;
@@ -79,7 +81,9 @@ export class Trial {
     const { lacksAnchor } = openings;
     if (lacksAnchor && !openings.anchorsItself) return undefined;
     const follows = lacksAnchor && this.anchorsInLoad(shape).length > 0;
-    const losses = follows ? lossesOfFollower(openings, barriers, this.outlook.nodes) : lossesOf(openings, barriers);
+    const losses = follows
+      ? lossesOfFollower(openings, barriers, this.outlook.nodes)
+      : lossesOf(openings, barriers);
     for (const bound of losses) {
       const proof = this.withPlenty(shape, bound);
       if (proof) return proof;
@@ -94,7 +98,7 @@ export class Trial {
       if (length === 0 || !this.pay()) return false;
       const leavesRoom = new Contest(openings, nodes, this.load, this.openingsOf).leavesRoom();
       this.paid -= rivals + length * EFFORT.contested + Math.min(MOST_PAIRS, rivals * length) * EFFORT.pair;
-      this.pay(leavesRoom && length >= MANY_NODES ? WHEN_ROOMY : 1);
+      this.pay(leavesRoom && length >= MANY_NODES);
       return leavesRoom;
     };
     const choices = this.choicesOf(openings, hopeful);
@@ -165,9 +169,7 @@ export class Trial {
     const { load, plainProofs } = this;
     const { shape } = openings;
     const plain = barriers.length === 0 && openings.ignoresPods;
-    const key = plain
-      ? `${shape.filters} ${load.size} ${Object.entries(load.largest).join()}`
-      : '';
+    const key = plain ? `${shape.filters} ${load.size} ${Object.entries(load.largest).join()}` : '';
     if (plain && plainProofs.has(key)) return plainProofs.get(key);
 
     const spots: Spot[] = [];
@@ -196,7 +198,10 @@ export class Trial {
     const { load } = this;
     return load
       .relatedTo(shape)
-      .filter((rival) => load.besides(shape, rival) > 0 && shape.demand.affinity.every((term) => selects(term, rival)));
+      .filter(
+        (rival) =>
+          load.besides(shape, rival) > 0 && shape.demand.affinity.every((term) => selects(term, rival)),
+      );
   }
 
   /** The sets of nodes to which the pod may be confined. If it must follow another pod, there is one for each of that one's choices. */

@@ -95,8 +95,12 @@ export interface Selection {
   blockers: Map<number, Blocker[]>;
   /** Whether an ordinary reboot at the end of the queue would have been looked at too. */
   wantsMore: boolean;
+  /** Not one in these pools, though. */
+  fullPools: string[];
   /** What it spent on close looks at room. */
   effort: number;
+  /** It started nodes and then ran out of effort, so the next round may start more at once. */
+  cutShort: boolean;
 }
 
 /** Who goes next, and what the others wait for. The queue, `list` and `plan` all use this one function. */
@@ -115,7 +119,9 @@ class Selector {
     queueBlockers: [],
     blockers: new Map(),
     wantsMore: false,
+    fullPools: [],
     effort: 0,
+    cutShort: false,
   };
   private readonly out: InProgress[];
   private readonly state: SelectionState;
@@ -249,6 +255,9 @@ class Selector {
       else later.push(contender);
     }
     this.result.wantsMore = this.wantsMore;
+    this.result.fullPools = settings.pools
+      .filter((pool) => this.poolSlots.left(pool) <= 0)
+      .map(({ name }) => name);
     return later;
   }
 
@@ -396,6 +405,7 @@ class Selector {
   private finish(): Selection {
     const { result, slots, state } = this;
     result.effort = mostEffort(state.nodes.length) - state.effort.left;
+    result.cutShort = state.effort.left < 0 && result.starts.length > 0;
     const waiting = state.open.length > this.out.length + state.parked.length + state.downRepairs.length;
     result.queueBlockers.push(...state.holds);
     if (!waiting) return result;

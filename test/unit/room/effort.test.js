@@ -7,7 +7,10 @@ import { apart, cpu, near, port, run, worldOf, ZONE } from './rooms.js';
 
 const namesOf = (count) => Array.from({ length: count }, (_, i) => `n${i}`);
 const fleetOf = (count, limits, node) =>
-  worldOf(Object.fromEntries(namesOf(count).map((name, i) => [name, { zone: `z${i % 3}`, ...node }])), limits);
+  worldOf(
+    Object.fromEntries(namesOf(count).map((name, i) => [name, { zone: `z${i % 3}`, ...node }])),
+    limits,
+  );
 const BARE = { metadata: { ownerReferences: [] } };
 
 /** How many nodes a second proof of the pod looks at, and what it pays. The first has filled the caches. */
@@ -73,7 +76,8 @@ function costlyFront(budget) {
   const world = fleetOf(5000, {}, { cpu: 1 });
   for (const [i, name] of namesOf(120).entries()) {
     world.pod('web', name);
-    for (let pod = 0; pod < (i > 0 ? 3 : 0); pod++) world.pod(`large${i}`, name, { spec: cpu(2 + pod + i / 1000) });
+    for (let pod = 0; pod < (i > 0 ? 3 : 0); pod++)
+      world.pod(`large${i}`, name, { spec: cpu(2 + pod + i / 1000) });
   }
   if (budget) world.budget('web', { expected: 120 });
   world.add(namesOf(130));

@@ -37,21 +37,29 @@ test('a survey that is kept from round to round gives what a fresh one does', ()
   }
 });
 
-test('a forecast that hands selection only the front of a long queue starts the nodes as the queue does', () => {
-  const roll = dice(3);
-  const racks = namesOf(220).map((name, i) => [name, { labels: { rack: `r${Math.floor(i / 25)}` } }]);
-  const world = new World(Object.fromEntries(racks), {
-    limits: { maxConcurrent: 3, groups: [{ label: 'rack', maxConcurrent: 1 }] },
+const pools = ['r0', 'r1', 'r2', 'r3', 'r4', 'r5', 'r6', 'r7'].map((name) => ({
+  name,
+  selector: `rack=${name}`,
+  maxConcurrent: 1,
+}));
+
+for (const [title, settings] of [
+  ['groups', { limits: { maxConcurrent: 3, groups: [{ label: 'rack', maxConcurrent: 1 }] } }],
+  ['pools', { limits: { maxConcurrent: 3 }, pools }],
+])
+  test(`with ${title}, a forecast that hands selection only the front of a long queue starts the nodes as the queue does`, () => {
+    const roll = dice(3);
+    const racks = namesOf(220).map((name, i) => [name, { labels: { rack: `r${Math.floor(i / 25)}` } }]);
+    const world = new World(Object.fromEntries(racks), settings);
+    world.add(namesOf(220).filter(() => roll(10) > 0));
+    const { input } = world;
+    const steps = forecast(input, input.meta, input.open, []);
+    let step = steps.next();
+    while (!step.done) step = steps.next();
+    const planned = step.value.nodes.map(({ wave, node }) => `${wave} ${node}`);
+    const real = wavesOf(world).flatMap((wave, i) => wave.map((node) => `${i + 1} ${node}`));
+    assert.deepEqual(planned.sort(), real.sort());
   });
-  world.add(namesOf(220).filter(() => roll(10) > 0));
-  const { input } = world;
-  const steps = forecast(input, input.meta, input.open, []);
-  let step = steps.next();
-  while (!step.done) step = steps.next();
-  const planned = step.value.nodes.map(({ wave, node }) => `${wave} ${node}`);
-  const real = wavesOf(world).flatMap((wave, i) => wave.map((node) => `${i + 1} ${node}`));
-  assert.deepEqual(planned.sort(), real.sort());
-});
 
 test('far down the queue, a node that shares a budget is not asked about room', () => {
   const world = worldOf(Object.fromEntries(namesOf(130).map((name) => [name, { cpu: 1 }])));
@@ -76,4 +84,12 @@ test('a forecast that has spent its effort on room keeps to the nodes at once th
   free.note(round(1e7, 'SharedBudget'), 8);
   assert.deepEqual(held.settings.limits, { ...settings.limits, keepRoom: false, maxConcurrent: 6 });
   assert.deepEqual(free.settings.limits, { ...settings.limits, keepRoom: false });
+});
+
+test('a forecast does not take a round that ran out of effort for all that room allows', () => {
+  const pace = new RoomPace(new World([], { limits: { maxConcurrent: 50 } }).settings, 5000);
+  const round = { effort: 100_001, queueBlockers: [], blockers: new Map([[1, [{ kind: 'Room' }]]]) };
+  for (const inProgress of [10, 20, 30, 40]) pace.note({ ...round, cutShort: true }, inProgress);
+  pace.note(round, 40);
+  assert.equal(pace.settings.limits.maxConcurrent, 40);
 });
