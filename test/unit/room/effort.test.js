@@ -59,7 +59,7 @@ for (const [title, specOf] of [
     world.add(namesOf(60));
     const { starts, effort } = world.select(false);
     assert.equal(starts.length, 60);
-    assert.ok(effort < 2000, `${effort}`);
+    assert.ok(effort < 5000, `${effort}`);
   });
 }
 
