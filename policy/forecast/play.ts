@@ -206,7 +206,7 @@ export class Play {
       for (const entry of behind.splice(Math.max(0, behind.length - (spare - open.length))).reverse())
         open.push(entry);
       const input = { ...rest, open: this.plannedWaits.due(open, now) };
-      const selection = select(input, { explain: false, survey });
+      const selection = select(input, { explain: false, survey, mostStarts: Infinity });
       const mayStart = ({ node }: Entry): boolean =>
         !selection.fullPools.includes(settingsOn(node, view).origin?.pool?.name ?? '');
       if (selection.wantsMore && behind.some(mayStart)) continue;

@@ -84,6 +84,8 @@ export const MAX_PASSED_OVER = 8;
 const COUNTED = 20;
 /** Once a round has spent this share of its effort, the rest is kept for nodes that can start. */
 const FOR_LOSERS = 0.25;
+/** A decision holds the event loop, and the queue asks for the next at once. One that explains must reach every entry. */
+const MOST_STARTS = 100;
 
 export interface Selection {
   starts: { index: number; slot: Slot }[];
@@ -106,10 +108,14 @@ export interface Selection {
 /** Who goes next, and what the others wait for. The queue, `list` and `plan` all use this one function. */
 export function select(
   input: SelectionInput,
-  { explain, survey }: { explain: boolean; survey?: NodeSurvey },
+  {
+    explain,
+    survey,
+    mostStarts = explain ? Infinity : MOST_STARTS,
+  }: { explain: boolean; survey?: NodeSurvey; mostStarts?: number },
 ): Selection {
   const view = withSlotPools(input, input.open);
-  return new Selector(view, survey ?? new NodeSurvey(view, input.open), explain).run();
+  return new Selector(view, survey ?? new NodeSurvey(view, input.open), explain, mostStarts).run();
 }
 
 class Selector {
@@ -155,6 +161,7 @@ class Selector {
     input: SelectionInput,
     survey: NodeSurvey,
     private readonly explain: boolean,
+    private readonly mostStarts: number,
   ) {
     const { settings, open, meta } = input;
     const shared = sharedCalendar(open, input).blockers;
@@ -377,6 +384,7 @@ class Selector {
     for (const limit of this.limits) Object.assign(slot, limit.note?.(contender));
     this.out.push({ entry, slot, draining: true });
     this.result.starts.push({ index: entry.index, slot });
+    this.stopped ||= this.result.starts.length >= this.mostStarts;
     this.result.blockers.delete(entry.index);
     this.result.passedOver.push(...this.skipped.map((ahead) => ahead.entry.index));
   }

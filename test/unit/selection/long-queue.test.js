@@ -93,3 +93,16 @@ test('a forecast does not take a round that ran out of effort for all that room 
   pace.note(round, 40);
   assert.equal(pace.settings.limits.maxConcurrent, 40);
 });
+
+test('the queue fills many slots over several decisions, and a forecast gives them one wave', () => {
+  const world = new World(namesOf(160), { limits: { maxConcurrent: 150 } });
+  world.add(namesOf(160));
+  const { input } = world;
+  const steps = forecast(input, input.meta, input.open, []);
+  let step = steps.next();
+  while (!step.done) step = steps.next();
+  const planned = step.value.nodes.filter(({ wave }) => wave === 1).map(({ node }) => node);
+  const decisions = [world.start(), world.start()];
+  assert.equal(decisions[0].length, 100);
+  assert.deepEqual(decisions.flat(), planned);
+});
