@@ -11,6 +11,12 @@ interface ReachedSpot extends Spot {
   rivals: Shape[];
 }
 
+interface Sizes {
+  resource: string;
+  /** `index` is a rival's place in the text that says which rivals reach a node. */
+  rivals: { index: number; amount: number; count: number }[];
+}
+
 /** With more pairs of a rival and a node than this, every rival is taken to reach every node. */
 export const MOST_PAIRS = 10_000;
 /** Pools are also tried one by one, while there are no more than this. */
@@ -35,14 +41,15 @@ export class Contest {
     }
     const all = [...this.supply.keys()];
     const everywhere = all.length * nodes.length > MOST_PAIRS ? '1'.repeat(all.length) : undefined;
+    const theirs = everywhere ? [] : all.map(openingsOf);
     const byReach = grouped(
       nodes,
-      (node) => everywhere ?? all.map((rival) => Number(this.reaches(rival, node))).join(''),
+      (node) => everywhere ?? theirs.map((rival) => (rival.reaches(node) ? '1' : '0')).join(''),
     );
+    const sizes = this.largestFirst(all);
     this.pools = [...byReach].map(([reach, pool]) => {
       const rivals = all.filter((_, i) => reach[i] === '1');
-      const costOf = this.costAgainst(rivals);
-      const spots = pool.map((node) => ({ node, rivals, cost: costOf(node) }));
+      const spots = pool.map((node) => ({ node, rivals, cost: this.costOf(node, sizes, reach) }));
       return { rivals, spots, cost: total(spots.map(({ cost }) => cost)) };
     });
     this.spots = this.pools.flatMap(({ spots }) => spots);
@@ -77,33 +84,34 @@ export class Contest {
     return total([...rivals].map((rival) => this.supply.get(rival) ?? 0));
   }
 
-  /** A rule that is not modelled may be kinder to a rival than the model's reading of it. */
-  private reaches(rival: Shape, node: Node): boolean {
-    const openings = this.openingsOf(rival);
-    return rival.demand.unmodelled ? openings.hasRoom(node) : openings.mayTake(node);
-  }
-
-  /** Makes the function that says how few of these rivals can fill a node, largest first. */
-  private costAgainst(rivals: Shape[]): (node: Node) => number {
-    const sizes = Object.keys(this.openings.shape.demand.requests).map((resource) => ({
+  /** For each resource that the pod requests, the rivals that do too. Nearly every node may be a pool, so this is done once. */
+  private largestFirst(rivals: readonly Shape[]): Sizes[] {
+    return Object.keys(this.openings.shape.demand.requests).map((resource) => ({
       resource,
-      largestFirst: rivals
-        .map((rival) => ({ amount: rival.demand.requests[resource] ?? 0, count: this.count([rival]) }))
+      rivals: rivals
+        .map((rival, index) => ({
+          index,
+          amount: rival.demand.requests[resource] ?? 0,
+          count: this.count([rival]),
+        }))
         .filter(({ amount }) => amount > 0)
         .sort((a, b) => b.amount - a.amount),
     }));
-    return (node) =>
-      Math.min(
-        ...sizes.map(({ resource, largestFirst }) => {
-          let [slack, placed] = [this.openings.slack(node, resource), 0];
-          for (const { amount, count } of largestFirst) {
-            if (amount * count > slack) return placed + Math.floor(slack / amount) + 1;
-            slack -= amount * count;
-            placed += count;
-          }
-          return UNFILLABLE;
-        }),
-      );
+  }
+
+  /** How few of the rivals that reach a node can fill it. */
+  private costOf(node: Node, sizes: readonly Sizes[], reach: string): number {
+    const costs = sizes.map(({ resource, rivals }) => {
+      let [slack, placed] = [this.openings.slack(node, resource), 0];
+      for (const { index, amount, count } of rivals) {
+        if (reach[index] !== '1') continue;
+        if (amount * count > slack) return placed + Math.floor(slack / amount) + 1;
+        slack -= amount * count;
+        placed += count;
+      }
+      return UNFILLABLE;
+    });
+    return Math.min(...costs);
   }
 
   /** The barrier with only those rivals that can land in a domain of these spots. */
@@ -144,5 +152,8 @@ export class Contest {
   }
 }
 
-const rivalsAt = (spots: readonly ReachedSpot[]): Set<Shape> =>
-  new Set([...new Set(spots.map(({ rivals }) => rivals))].flat());
+function rivalsAt(spots: readonly ReachedSpot[]): Set<Shape> {
+  const all = new Set<Shape>();
+  for (const rivals of new Set(spots.map((spot) => spot.rivals))) for (const rival of rivals) all.add(rival);
+  return all;
+}

@@ -35,6 +35,7 @@ export class Openings {
   private readonly nearAnchors: Neighbours['nearAnchors'];
   /** By topology key, the domains that anti-affinity rules out. */
   private readonly barred: { key: string; domains: Domains }[] = [];
+  private reached: Map<Node, boolean> | undefined;
 
   constructor(
     readonly shape: Shape,
@@ -134,6 +135,21 @@ export class Openings {
   /** The filters that no further pod can open. That is all but affinity and skew. */
   mayTake(node: Node): boolean {
     return !this.isShut(node) && this.hasRoom(node);
+  }
+
+  /**
+   * Whether it may take the node's room from another pod. A rule that is not modelled may be kinder to it than the
+   * model's reading. Each contest of a trial asks this again.
+   */
+  reaches(node: Node): boolean {
+    this.reached ??= new Map();
+    let found = this.reached.get(node);
+    if (found === undefined)
+      this.reached.set(
+        node,
+        (found = this.shape.demand.unmodelled ? this.hasRoom(node) : this.mayTake(node)),
+      );
+    return found;
   }
 
   /** The nodes that may take it. */
