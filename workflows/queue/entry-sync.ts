@@ -5,14 +5,9 @@ import type { Delivery } from '../../contract/stored-state.js';
 import { listSome } from '../../policy/blocker.js';
 import { entryName, holdsSlot, inOrder, runKey, specOf, type Entry } from '../../policy/queue/entry.js';
 import type { QueueState } from '../../policy/queue/queue-state.js';
-import { stateOf } from '../../policy/queue/stops.js';
 import { syncEntries } from '../activities.js';
 
 const BATCH = 40;
-/** A batch of no more than this is started before the first decision is in. */
-const FEW = 10;
-/** At most so long, the entries that get the first slots have Temporal to themselves. */
-const HEAD_START = 1000;
 const RETRY = { soonest: 500, latest: 10_000 };
 
 /** Gets each entry's workflow started, and keeps it supplied with its latest desired state. */
@@ -50,7 +45,6 @@ export class EntrySync {
     };
     for (;;) {
       await condition(anyDue);
-      await this.letFirstSlotsStart();
       const due = [...this.queue.unsent]
         .filter(isDue)
         .sort((a, b) => this.urgency(a) - this.urgency(b) || inOrder(a, b));
@@ -60,16 +54,6 @@ export class EntrySync {
         .filter((entry, i) => due.findIndex((other) => entryName(other) === entryName(entry)) === i);
       if (batch.length > 0) await this.deliver(batch);
     }
-  }
-
-  /** An entry in a batch hears of its slot only when the whole batch has been started, which delays the first drains. */
-  private async letFirstSlotsStart(): Promise<void> {
-    const { open, unsent, holders, meta } = this.queue;
-    if (open.size <= FEW || unsent.size > open.size || stateOf(meta) !== 'running') return;
-    for (const entry of open.values()) if (entry.workflow !== 'absent') return;
-    const started = (): boolean =>
-      holders.size > 0 && [...holders].every(({ workflow }) => workflow !== 'absent');
-    await condition(started, HEAD_START, { summary: 'Start the first nodes before the other entries' });
   }
 
   private async wakeResting(): Promise<never> {
