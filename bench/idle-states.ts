@@ -53,7 +53,7 @@ export const WAITING_STATES: WaitingState[] = [
   { name: 'Empty', enter: () => Promise.resolve([]) },
   {
     name: 'Every node has a running Job',
-    async enter(rig) {
+    async enter(rig: Rig): Promise<string[]> {
       await rig.fleet.workloads.job('batch', { on: rig.nodes });
       await rig.cli('add', '--all');
       return rig.nodes;
@@ -62,12 +62,12 @@ export const WAITING_STATES: WaitingState[] = [
   },
   {
     name: 'A node is parked',
-    async enter(rig) {
+    async enter(rig: Rig): Promise<string[]> {
       const [node = ''] = rig.nodes;
       await rig.cli('park', node, '--wait');
       return [entryName({ node, action: 'park' })];
     },
-    timeCancel(rig) {
+    timeCancel(rig: Rig): Promise<number> {
       const [node = ''] = rig.nodes;
       return timeCommand(rig, ['unpark', node], () => !isCordoned(rig, node));
     },
@@ -75,7 +75,7 @@ export const WAITING_STATES: WaitingState[] = [
   {
     name: 'A drain waits for a budget',
     inProgress: true,
-    async enter(rig) {
+    async enter(rig: Rig): Promise<string[]> {
       const { workloads, simulator, namespace, witness } = rig.fleet;
       await workloads.deployment('web', { on: ['w1', 'w1', 'w2'], budget: { maxUnavailable: 1 } });
       simulator.setPods(namespace, 'web', { startMs: Infinity });
@@ -88,7 +88,7 @@ export const WAITING_STATES: WaitingState[] = [
   {
     name: 'A node is down',
     inProgress: true,
-    async enter(rig) {
+    async enter(rig: Rig): Promise<string[]> {
       rig.fleet.machine('w1').set({ dead: true });
       await rig.cli('add', '--all');
       await until('the node is rebooted', () => rig.fleet.witness.reboots.length > 0);
