@@ -68,10 +68,11 @@ for (const [title, values] of [
     const installed = now.filter(({ metadata }) => metadata.annotations?.['helm.sh/hook'] !== 'test');
     const [worker] = installed.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers;
     worker.env = worker.env.filter(({ name }) => !name.startsWith('REBOOTQ_POD_'));
-    before.find(({ kind }) => kind === 'Deployment').spec.strategy = { type: 'Recreate' };
-    before.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0].resources.limits ??= {
-      memory: '1Gi',
-    };
+    const { spec } = before.find(({ kind }) => kind === 'Deployment');
+    spec.strategy = { type: 'Recreate' };
+    // Hooks, and the commands of many slots, need memory that the default limit does not allow for.
+    if (!/hooks:|maxConcurrent: 20 %/.test(title))
+      spec.template.spec.containers[0].resources.limits ??= { memory: '1Gi' };
     for (const objects of [before, installed]) objects.forEach(dropVersion);
     assert.deepEqual(installed, before);
   });
