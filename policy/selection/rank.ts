@@ -5,8 +5,8 @@ import type { Candidate } from './selection-state.js';
 /** A queued entry that nothing on its own node holds. */
 export interface Contender extends Candidate {
   needs: Map<string, Need>;
-  /** By app: how many of its pods a default budget protects. */
-  apps: Map<string, number>;
+  /** By app: how many of its pods a default budget protects. Most of a long queue is never asked. */
+  apps: () => ReadonlyMap<string, number>;
   /** It has running work, which it would wait for in its slot. */
   busy: boolean;
   /** One of its budgets allows nothing, and not because of this queue. */

@@ -11,7 +11,7 @@ import { calendarOf } from './calendars.js';
 import type { Candidate, SelectionState } from './selection-state.js';
 
 /** Once so many nodes are done or not queued, few pods lack one to go to. */
-const ENOUGH_DONE = 100;
+export const ENOUGH_DONE = 100;
 /** Slots are kept only for so many entries at the front, and a round looks at the pods of twice as many nodes. */
 const FRONT = 20;
 

@@ -1,6 +1,6 @@
 import { resolveAmount } from '../../values/amount.js';
 import { notSurged, whyIneligible } from '../apps/surge.js';
-import { blockerKey, type Blocker, type BlockerKind } from '../blocker.js';
+import { blockerKey, type Blocker } from '../blocker.js';
 import type { Budget } from '../cluster/budget.js';
 import type { Node } from '../cluster/node.js';
 import type { Pod } from '../cluster/pod.js';
@@ -9,7 +9,6 @@ import { nodeBlockers } from '../drain/node-blockers.js';
 import { isControlPlane } from '../membership.js';
 import { settingsOn, withSlotPools } from '../pools.js';
 import {
-  byPrecedence,
   holdsSlot,
   isConcurrent,
   isParked,
@@ -23,21 +22,21 @@ import { stateOf } from '../queue/stops.js';
 import { mostEffort } from '../room/effort.js';
 import { comingBack, roomLimit } from '../room/limit.js';
 import { shortageBlockers } from '../room/words.js';
-import { AppCompetition } from './app-competition.js';
+import { AppCompetition, appsOf } from './app-competition.js';
 import { calendarOf, sharedCalendar } from './calendars.js';
 import { canaryLimit } from './canary.js';
 import { Competition } from './competition.js';
 import { afterWorkers, controlPlaneLimit, quorumLimit } from './control-plane.js';
 import { downState, startDownNodes } from './down-nodes.js';
-import { Examined } from './examined.js';
 import { TURNS_SHOWN } from './explain.js';
 import { firstUpdateLimit } from './first-update.js';
-import { crowding, groupLimit } from './groups.js';
+import { groupLimit } from './groups.js';
 import { scopeLimit } from './halted-scope.js';
 import { inProgressOf } from './in-progress.js';
 import { NodeSurvey } from './node-survey.js';
 import { NodeTurns } from './node-turns.js';
 import { parkLimit } from './parks.js';
+import { MAX_PASSED_OVER, PassedOver } from './passed-over.js';
 import { poolLimit, PoolSlots } from './pool-limit.js';
 import { byRank, rank, RANK, type Contender } from './rank.js';
 import { repairLimit } from './repairs.js';
@@ -60,7 +59,7 @@ import { workerLimit } from './workers.js';
 // 3. Each of `LIMITS` allows it.
 // 4. The queue is not paused, halted or gated, the entry's window is open, and a slot is free.
 // 5. It needs no budget that a node in progress is using (`Competition`, and `AppCompetition` for default budgets).
-// 6. No node ahead of it has precedence, or a better use for the slot (`SecondMoves`).
+// 6. No node ahead of it has precedence (`PassedOver`), or a better use for the slot (`SecondMoves`).
 // 7. The guards admit it.
 // A park or a repair of a node that is down has only the rules in `down-nodes.ts`.
 const LIMITS: Limit[] = [
@@ -78,10 +77,6 @@ const LIMITS: Limit[] = [
   roomLimit,
 ];
 
-/** After so many nodes have started ahead of an entry (or two per slot, if that is more), later ones that compete with it must wait. */
-export const MAX_PASSED_OVER = 8;
-/** Being passed over is counted only for this many entries at the front of the queue, which keeps a decision small. */
-const COUNTED = 20;
 /** Once a round has spent this share of its effort, the rest is kept for nodes that can start. */
 const FOR_LOSERS = 0.25;
 /** A decision holds the event loop, and the queue asks for the next at once. One that explains must reach every entry. */
@@ -137,14 +132,11 @@ class Selector {
   private readonly competition: Competition;
   private readonly appCompetition: AppCompetition;
   private readonly secondMoves: SecondMoves;
-  /** Made when first needed, since it may count every member and most rounds have no entry with precedence. */
-  private crowding: ReturnType<typeof crowding> | undefined;
   private readonly poolSlots: PoolSlots;
   /** The queue's closed window holds every entry, and so is no entry's own blocker. */
   private readonly calendarIsShared: boolean;
   private readonly budgetBlockers = new Map<string, Blocker>();
-  /** Entries that could go but for a node in progress. */
-  private readonly skipped: (Contender & { waitsFor: BlockerKind })[] = [];
+  private readonly passedOver: PassedOver;
   /** Set when nothing more may start in this round, though a slot may be free. */
   private stopped: boolean;
   private workersWaitTheirTurn = false;
@@ -189,6 +181,7 @@ class Selector {
     this.turns = new NodeTurns(open);
     startDownNodes({ ...this.state, parked, downRepairs }, this.turns, this.result);
     this.slots = resolveAmount(settings.limits.maxConcurrent, members.length, 1);
+    this.passedOver = new PassedOver(this.state, this.slots, this.poolSlots);
     this.limits = LIMITS.map((limit) => limit(this.state));
     this.quickLimits = this.limits.filter(({ readsPods }) => !readsPods);
     this.competition = new Competition(this.state);
@@ -256,8 +249,9 @@ class Selector {
       const busy = waitForJobs > 0 && own.length > 0 && own.every(({ kind }) => kind === 'Job');
       if ((own.length > 0 && !busy) || entry.backOff) continue;
       const shortages = this.canStart ? shortageBlockers(node, this.state.room, needs) : [];
-      const facts = { entry, node, needs, busy, controlPlane, probe: closed.length > 0, shortages };
-      const contender = new Examined(facts, this.state);
+      let counted: ReadonlyMap<string, number> | undefined;
+      const apps: Contender['apps'] = () => (counted ??= appsOf(pods, this.state));
+      const contender = { entry, node, needs, apps, busy, controlPlane, probe: closed.length > 0, shortages };
       if (rank(contender) === RANK.worker) this.tryStart(contender);
       else later.push(contender);
     }
@@ -279,7 +273,7 @@ class Selector {
   private worthALook(candidate: Candidate): boolean {
     if (candidate.controlPlane) return true;
     const limit = this.limitOn(candidate, this.quickLimits);
-    if (limit?.effect === 'passOver') return this.skipped.length < COUNTED;
+    if (limit?.effect === 'passOver') return !this.passedOver.isFull;
     return limit?.effect === 'beforeControlPlane' ? !this.workersWaitTheirTurn : !limit;
   }
 
@@ -293,7 +287,7 @@ class Selector {
       return this.hold(entry, [goesAloneFirst(this.waitsToGoAlone)]);
     const limit = this.limitOn(contender, this.losesAnyway(contender) ? this.quickLimits : this.limits);
     if (limit?.effect === 'beforeControlPlane' && !controlPlane) this.workersWaitTheirTurn = true;
-    if (limit?.effect === 'passOver') this.skip(contender, limit.blocker);
+    if (limit?.effect === 'passOver') this.passedOver.add(contender, limit.blocker);
     if (limit?.effect === 'beforeLaterProbes' && rank(contender) === RANK.controlPlane)
       this.waitingControlPlane ??= node.name;
     if (limit) return this.hold(entry, [limit.blocker]);
@@ -305,8 +299,8 @@ class Selector {
     if (contender.busy && this.workersWaitTheirTurn) return;
 
     const rival = this.rivalOf(contender);
-    const turn = rival ?? this.precedence(contender) ?? this.sparesSecondMoves(contender);
-    if (rival) this.skip(contender, rival);
+    const turn = rival ?? this.passedOver.precedence(contender) ?? this.sparesSecondMoves(contender);
+    if (rival) this.passedOver.add(contender, rival);
     if (rival && !controlPlane) this.workersWaitTheirTurn = true;
     if (turn) return this.hold(entry, [turn]);
 
@@ -321,16 +315,16 @@ class Selector {
     const blocker = this.secondMoves.blocker(
       contender,
       this.slots - this.out.length,
-      this.skipped.length > 0,
+      !this.passedOver.isEmpty,
     );
-    if (blocker) this.skip(contender, blocker);
+    if (blocker) this.passedOver.add(contender, blocker);
     return blocker;
   }
 
   private rivalOf(contender: Contender): Blocker | undefined {
     return (
       this.competition.rival(contender.needs.values()) ??
-      this.appCompetition.rival(contender.node.name, contender.apps)
+      this.appCompetition.rival(contender.node.name, contender.apps())
     );
   }
 
@@ -346,36 +340,8 @@ class Selector {
       rank(contender) === RANK.worker &&
       ++this.workersTried > (this.explain ? TURNS_SHOWN : 0) &&
       this.workersWaitTheirTurn &&
-      this.skipped.length >= COUNTED;
+      this.passedOver.isFull;
     return (isCostly || isFarDown) && this.rivalOf(contender) !== undefined;
-  }
-
-  private skip(contender: Contender, { kind }: Blocker): void {
-    if (this.skipped.length < COUNTED)
-      this.skipped.push({ ...contender, apps: contender.apps, waitsFor: kind });
-  }
-
-  /** A node waits if it would take what an entry ahead needs, and that one has priority or was passed over too often. */
-  private precedence({ entry, node, needs, apps }: Contender): Blocker | undefined {
-    const bound = Math.max(MAX_PASSED_OVER, 2 * this.slots);
-    for (const ahead of this.skipped) {
-      if (byPrecedence(ahead.entry, entry) >= 0 && ahead.entry.passedOver < bound) continue;
-      const waitsForBudget = ahead.waitsFor === 'SharedBudget' || ahead.waitsFor === 'DefaultBudget';
-      this.crowding ??= crowding(this.state);
-      const { place: inGroup, group } = this.crowding(node, ahead.node);
-      const place = inGroup || this.poolSlots.takesLast(node, ahead.node);
-      const contested =
-        (ahead.waitsFor === 'Room' && this.state.room.compete(node, ahead.node)) ||
-        // To keep budgets for a whole rack that waits its turn would leave the other racks idle.
-        (waitsForBudget && [...needs.keys()].some((budget) => ahead.needs.has(budget))) ||
-        (waitsForBudget && [...apps.keys()].some((app) => ahead.apps.has(app))) ||
-        (place && (waitsForBudget || ahead === this.skipped[0])) ||
-        // Finishing a rack is the point of `maxGroups`, but later requests may not keep it busy for ever.
-        (group && entry.request !== ahead.entry.request);
-      const message = `${ahead.node.name} is ahead in the queue, and the two cannot be out together`;
-      if (contested) return { kind: 'Turn', object: ahead.node.name, message };
-    }
-    return undefined;
   }
 
   private start(contender: Contender): void {
@@ -386,7 +352,7 @@ class Selector {
     this.result.starts.push({ index: entry.index, slot });
     this.stopped ||= this.result.starts.length >= this.mostStarts;
     this.result.blockers.delete(entry.index);
-    this.result.passedOver.push(...this.skipped.map((ahead) => ahead.entry.index));
+    this.result.passedOver.push(...this.passedOver.indexes);
   }
 
   private limitOn(

@@ -3,7 +3,7 @@ import { describe, test } from 'node:test';
 import { forecast } from '../../../dist/policy/forecast/forecast.js';
 import { RoomSurvey } from '../../../dist/policy/room/survey.js';
 import { roomWarnings, shortageBlockers } from '../../../dist/policy/room/words.js';
-import { MAX_PASSED_OVER } from '../../../dist/policy/selection/select.js';
+import { MAX_PASSED_OVER } from '../../../dist/policy/selection/passed-over.js';
 import {
   addNode,
   apart,

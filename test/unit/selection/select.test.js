@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { pause } from '../../../dist/policy/queue/requests.js';
-import { MAX_PASSED_OVER } from '../../../dist/policy/selection/select.js';
+import { MAX_PASSED_OVER } from '../../../dist/policy/selection/passed-over.js';
 import { World } from './world.js';
 
 const slots = (maxConcurrent, limits = {}) => ({ limits: { maxConcurrent, ...limits } });
