@@ -44,7 +44,7 @@ function takes({ nodes, estimatedSeconds, finishesAt }: PlanView): string {
 
 /** The page of `plan`. */
 export function planPage(plan: PlanView, screen: Screen): string[] {
-  const { nodes, skipped, durations, learnedFrom, apps, limits, expectKernels } = plan;
+  const { nodes, skipped, durations, learnedFrom, apps, limits, expectKernels, roomCheckedFor } = plan;
   const stuck = nodes.filter(({ startsAfterSeconds }) => startsAfterSeconds === null);
   const going = nodes.filter(({ startsAfterSeconds }) => startsAfterSeconds !== null);
   const waves = waveRows(plan);
@@ -61,6 +61,11 @@ export function planPage(plan: PlanView, screen: Screen): string[] {
       ['Each node', any && each],
       ['Apps', any && apps && appsSummary(apps, stuck.length, screen)],
       ['Limits', limits && nodeLimits(limits)],
+      [
+        'Room',
+        roomCheckedFor !== undefined &&
+          `checked for the first ${count(roomCheckedFor, 'node')}; the time takes the others to go at the same pace`,
+      ],
       ['Drains', limits && `defaultBudget ${limits.defaultBudget}, surge ${limits.surge}`],
       [
         'Kernel',

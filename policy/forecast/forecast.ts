@@ -55,6 +55,8 @@ export interface Forecast {
   /** Every app that will be moved, those that suffer first. */
   apps: ForecastApp[];
   limits: LimitsInForce;
+  /** Set if room was checked only for the starts of so many nodes. The others are taken to go at the same pace. */
+  roomCheckedFor?: number;
   /** The kernels that the entries expect their nodes to come back with. */
   expectKernels: string[];
 }
@@ -145,6 +147,7 @@ export function* forecast(
     parked: play.parked,
     apps,
     limits: limitsInForce(view),
+    ...(play.roomCheckedFor !== undefined && { roomCheckedFor: play.roomCheckedFor }),
     expectKernels: [...new Set(needed.flatMap(({ expectKernel }) => expectKernel ?? []))],
   };
 }

@@ -31,8 +31,10 @@ import { sharedCalendar } from '../selection/calendars.js';
 import { downState } from '../selection/down-nodes.js';
 import { NodeSurvey } from '../selection/node-survey.js';
 import { NodeTurns } from '../selection/node-turns.js';
+import { ENOUGH_DONE } from '../selection/second-moves.js';
 import { select, type Selection } from '../selection/select.js';
 import type { SelectionInput } from '../selection/selection-state.js';
+import { Front } from './front.js';
 import { movePods } from './moves.js';
 import { PlannedWaits } from './planned-waits.js';
 import { Recovery } from './recovery.js';
@@ -41,28 +43,13 @@ import { RoomPace } from './room-pace.js';
 /** So many entries are judged in one step, before the first round. */
 const JUDGED_AT_ONCE = 250;
 
-/** While fewer nodes than this are out of the queue, it matters to selection which they are. */
-const FEW_DONE = 100;
-
-/** A front that has grown for one round would otherwise slow all the others. */
-const SHRINK = 0.98;
-
-/** Whether the entry can bear on a round only if selection gets as far as it. */
-const onlyWaits = (entry: Entry): boolean =>
-  isQueued(entry) && isReboot(entry) && !entry.urgent && !entry.backOff;
-
 /** The queue in fast-forward. Every drain and boot takes its usual time, and so does a repair. Nothing fails, and no node is unparked. */
 export class Play {
   readonly starts = new Map<number, { at: number; wave: number }>();
   finishedAt: number;
   private now: number;
-  /** The front of the queue. A round that went through all the entries would make a forecast quadratic. */
-  private open: Entry[] = [];
-  /** The entries behind those, last first. They only wait. */
-  private readonly behind: Entry[] = [];
+  private front = new Front([]);
   private readonly byIndex = new Map<number, Entry>();
-  /** How many entries the front should have. */
-  private front = 1;
   private survey: NodeSurvey;
   private readonly pace: RoomPace;
   private readonly preparing: Generator<void, void>;
@@ -123,8 +110,10 @@ export class Play {
       const turn = isQueued(entry) && isReboot(entry) && held.has(entry.node) && turns.blocker(entry);
       if (turn) this.stuck.set(entry.index, [turn]);
     }
-    this.open = entries.filter(({ index }) => !this.stuck.has(index)).map((entry) => ({ ...entry }));
-    for (const entry of this.open) this.byIndex.set(entry.index, entry);
+    this.front = new Front(
+      entries.filter(({ index }) => !this.stuck.has(index)).map((entry) => ({ ...entry })),
+    );
+    for (const entry of this.front.entries) this.byIndex.set(entry.index, entry);
   }
 
   blockersOf({ index }: Entry): Blocker[] {
@@ -141,9 +130,15 @@ export class Play {
     return this.survey.room;
   }
 
+  /** For how many starts it looked at room, if that was not all of them. */
+  get roomCheckedFor(): number | undefined {
+    const { checkedFor } = this.pace;
+    return checkedFor !== undefined && checkedFor < this.starts.size ? checkedFor : undefined;
+  }
+
   /** The nodes that are parked at this point. */
   get parked(): string[] {
-    return this.open.filter(isParked).map(({ node }) => node);
+    return this.front.entries.filter(isParked).map(({ node }) => node);
   }
 
   /** The running work that the entry's drain would wait for. Nothing tells how long that takes, so no time is added. */
@@ -157,7 +152,7 @@ export class Play {
     this.passTime();
     const { now, soaking, plannedWaits } = this;
     const { input, starts, passedOver, blockers, cutShort } = this.round();
-    const { open } = this;
+    const open = this.front.entries;
     const calendar = sharedCalendar(input.open, input);
     for (const { index, slot } of starts) {
       const entry = this.byIndex.get(index);
@@ -177,15 +172,14 @@ export class Play {
       plannedWaits.tryAllAgain();
     next = Math.min(next, plannedWaits.nextAt);
     if (calendar.blockers.length > 0 && open.length > 0) next = Math.min(next, calendar.changesAt);
-    if (next === Infinity)
-      this.last = select({ ...input, open: [...open, ...this.behind.toReversed()] }, { explain: true });
+    if (next === Infinity) this.last = select({ ...input, open: this.front.all }, { explain: true });
     else this.now = Math.max(now, next);
     return next < Infinity;
   }
 
   /** Selects among the front of the queue, and among more of it until the rest can make no difference. */
   private round(): Selection & { input: SelectionInput } {
-    const { view, now, open, behind, canaries, halts, provenUpdates, survey } = this;
+    const { view, now, front, canaries, halts, provenUpdates, survey } = this;
     const meta = { canaries, halts, provenUpdates, budgetUses: this.recovery.budgetUses };
     const rest = {
       ...view,
@@ -197,21 +191,21 @@ export class Play {
       admit: () => [],
     };
     // One entry in a pool with its own windows decides whether the queue's closed window stops the round.
-    const needsAll =
-      view.cluster.nodes.size - open.length - behind.length < FEW_DONE ||
-      (view.settings.pools.length > 0 && calendarHold(view.settings, now).blockers.length > 0);
-    for (let wanted = needsAll ? Infinity : this.front; ; wanted = this.front = 8 * open.length) {
-      const spare = Math.max(wanted, open.findLastIndex((entry) => !onlyWaits(entry)) + 1);
-      for (const entry of open.splice(spare).reverse()) behind.push(entry);
-      for (const entry of behind.splice(Math.max(0, behind.length - (spare - open.length))).reverse())
-        open.push(entry);
+    const hasOwnWindows =
+      view.settings.pools.length > 0 && calendarHold(view.settings, now).blockers.length > 0;
+    // While few nodes are out of the queue, it matters to selection which they are.
+    const needsAll = hasOwnWindows || view.cluster.nodes.size - front.queueLength < ENOUGH_DONE;
+    for (; ; front.grow()) {
+      front.fit(needsAll);
+      const open = front.entries;
       const input = { ...rest, open: this.plannedWaits.due(open, now) };
       const selection = select(input, { explain: false, survey, mostStarts: Infinity });
       const mayStart = ({ node }: Entry): boolean =>
         !selection.fullPools.includes(settingsOn(node, view).origin?.pool?.name ?? '');
-      if (selection.wantsMore && behind.some(mayStart)) continue;
-      this.front = Math.ceil(this.front * SHRINK);
-      this.pace.note(selection, open.filter(isConcurrent).length + selection.starts.length);
+      if (selection.wantsMore && front.behind.some(mayStart)) continue;
+      front.shrink();
+      const { length } = selection.starts;
+      this.pace.note(selection, open.filter(isConcurrent).length + length, this.starts.size + length);
       return { ...selection, input };
     }
   }
@@ -233,7 +227,7 @@ export class Play {
   private passTime(): void {
     const { now, view, recovery } = this;
     recovery.passTime(now);
-    for (const entry of this.open) {
+    for (const entry of this.front.entries) {
       if (isQueued(entry) && !entry.backOff) continue;
       const node = view.cluster.nodes.get(entry.node);
       if (entry.backOff && node && backOffIsOver(entry.backOff, node, { ...view, now }))
@@ -250,7 +244,7 @@ export class Play {
       const canary = entry.slot?.canary;
       if (canary !== undefined) this.soaking.push({ ...entry, watch: { bootID: '', until: now, canary } });
     }
-    this.open = this.open.filter(({ ending }) => !ending);
+    this.front.dropEnded();
     for (const soaked of this.soaking.filter((entry) => this.dueAt(entry) <= now)) {
       const key = canaryKey(trialOf(soaked), soaked.watch?.canary ?? '');
       this.canaries[key] = (this.canaries[key] ?? 0) + 1;

@@ -1,5 +1,5 @@
 import type { Settings } from '../../settings/schema.js';
-import { mostEffort } from '../room/effort.js';
+import { mostEffort, shareWhenRoomy } from '../room/effort.js';
 import type { Selection } from '../selection/select.js';
 
 /** All the rounds of a forecast together may spend as much effort on room as so many decisions. */
@@ -10,7 +10,11 @@ const DECISIONS = 4;
  * forecast has spent its effort, it takes room to let as many nodes go at once as it has so far.
  */
 export class RoomPace {
+  /** How many nodes had started when it stopped looking at room, if it has. */
+  checkedFor: number | undefined;
   private readonly most: number;
+  /** The same while room has always let the slots fill. The work of such rounds is charged only in part. */
+  private readonly mostWhenRoomy: number;
   private spent = 0;
   /** How many nodes were in progress, in each round in which room held one. */
   private readonly allowed: number[] = [];
@@ -21,9 +25,10 @@ export class RoomPace {
     nodes: number,
   ) {
     this.most = DECISIONS * mostEffort(nodes);
+    this.mostWhenRoomy = this.most * shareWhenRoomy(nodes);
   }
 
-  note({ effort, blockers, queueBlockers, cutShort }: Selection, inProgress: number): void {
+  note({ effort, blockers, queueBlockers, cutShort }: Selection, inProgress: number, started: number): void {
     const { settings, allowed } = this;
     if (!settings.limits.keepRoom) return;
     this.spent += effort;
@@ -32,7 +37,8 @@ export class RoomPace {
     const hasFreeSlot = !queueBlockers.some(({ object }) => object === 'limits.maxConcurrent');
     if (hasFreeSlot && [...blockers.values()].some((own) => own.some(({ kind }) => kind === 'Room')))
       allowed.push(inProgress);
-    if (this.spent <= this.most) return;
+    if (this.spent <= (hasFreeSlot || allowed.length > 0 ? this.most : this.mostWhenRoomy)) return;
+    this.checkedFor = started;
     const mean = Math.round(allowed.reduce((sum, count) => sum + count, 0) / allowed.length);
     const maxConcurrent = allowed.length > 0 ? Math.max(1, mean) : settings.limits.maxConcurrent;
     this.settings = { ...settings, limits: { ...settings.limits, keepRoom: false, maxConcurrent } };

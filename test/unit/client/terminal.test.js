@@ -145,16 +145,22 @@ const planned = (node, wave, fields) => ({
   ...fields,
 });
 
-function pageOfPlan(nodes) {
+function pageOfPlan(nodes, fields) {
   const durations = { draining: 60, rebooting: 300 };
   const times = { estimatedSeconds: 720, finishesAt: '2026-12-01T09:12:00Z', learnedFrom: 0, durations };
-  return planPage({ ...times, blockers: [], skipped: [], nodes }, PIPE).join('\n');
+  return planPage({ ...times, blockers: [], skipped: [], nodes, ...fields }, PIPE).join('\n');
 }
 
 test('a plan names no finish time while a node is overdue', () => {
   const blockers = [{ kind: 'Overdue', object: 'w1', message: 'it is overdue' }];
   const page = pageOfPlan([planned('w1', 1, { blockers })]);
   assert.match(page, /Takes: +unknown, with w1 overdue\n.*May take longer:\n {2}- w1 waits: it is overdue/s);
+});
+
+test('a plan says so if it has checked room only for its first nodes', () => {
+  const nodes = [planned('w1', 1), planned('w2', 1), planned('w3', 2)];
+  assert.match(pageOfPlan(nodes, { roomCheckedFor: 2 }), /Room: +checked for the first 2 nodes;/);
+  assert.doesNotMatch(pageOfPlan(nodes), /Room:/);
 });
 
 test('a plan with more warnings than it shows keeps the gravest', () => {

@@ -86,6 +86,16 @@ test('a forecast that has spent its effort on room keeps to the nodes at once th
   assert.deepEqual(free.settings.limits, { ...settings.limits, keepRoom: false });
 });
 
+test('a forecast stops looking at room sooner if room has always let the slots fill, and says after how many nodes', () => {
+  const { settings } = new World([], { limits: { maxConcurrent: 4 } });
+  const full = { effort: 100_000, queueBlockers: [{ object: 'limits.maxConcurrent' }], blockers: new Map() };
+  const [roomy, once, small] = [5000, 5000, 50].map((nodes) => new RoomPace(settings, nodes));
+  once.note({ effort: 1, queueBlockers: [], blockers: new Map([[1, [{ kind: 'Room' }]]]) }, 3, 3);
+  for (const pace of [roomy, once, small]) pace.note(full, 4, 12);
+  assert.deepEqual([roomy.checkedFor, once.checkedFor, small.checkedFor], [12, undefined, undefined]);
+  assert.deepEqual(roomy.settings.limits, { ...settings.limits, keepRoom: false });
+});
+
 test('a forecast does not take a round that ran out of effort for all that room allows', () => {
   const pace = new RoomPace(new World([], { limits: { maxConcurrent: 50 } }).settings, 5000);
   const round = { effort: 100_001, queueBlockers: [], blockers: new Map([[1, [{ kind: 'Room' }]]]) };
