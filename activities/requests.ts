@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ApplicationFailure } from '@temporalio/common';
 import { FAILURES } from '../contract/names.js';
-import type { Plan, PlanRequest } from '../contract/plan.js';
+import { pack, type PackedPlan, type PlanRequest } from '../contract/plan.js';
 import { describeIssues, planSchema, type Target } from '../contract/schemas.js';
 import type { Node } from '../policy/cluster/node.js';
 import { awaitsOperator } from '../policy/drain/budgets.js';
@@ -117,7 +117,11 @@ export async function resolveNodes(
 }
 
 /** Forecasts the present queue, with the request's nodes added to it. */
-export async function plan(context: WorkerContext, request: PlanRequest, signal: AbortSignal): Promise<Plan> {
+export async function plan(
+  context: WorkerContext,
+  request: PlanRequest,
+  signal: AbortSignal,
+): Promise<PackedPlan> {
   const parsed = planSchema.safeParse(request);
   if (!parsed.success) throw ApplicationFailure.nonRetryable(describeIssues(parsed.error), FAILURES.input);
   const { target, priority, expectKernel, urgent } = parsed.data;
@@ -158,7 +162,7 @@ export async function plan(context: WorkerContext, request: PlanRequest, signal:
   const breathe = breather(signal);
   const rounds = forecast(await viewFor(context, entries, signal), meta, entries, watched);
   for (let round = rounds.next(); ; round = rounds.next()) {
-    if (round.done) return round.value;
+    if (round.done) return pack(round.value);
     await breathe();
   }
 }

@@ -4,7 +4,7 @@ import { QueryRejectedError, WorkflowNotFoundError } from '@temporalio/client';
 import { queueFailure } from '../contract/failures.js';
 import { changesQuery } from '../contract/messages.js';
 import { FAILURES } from '../contract/names.js';
-import type { PublicEntry, PublicQueue } from '../contract/public-state.js';
+import type { PublicChanges, PublicEntry, PublicQueue } from '../contract/public-state.js';
 import { QueueCache } from '../policy/queue/queue-cache.js';
 import { roughDuration } from '../values/duration.js';
 import { ConnectionError, NoWorkerError } from './errors.js';
@@ -48,20 +48,28 @@ export class CacheReader {
   /** The queue as it is now, after every signal that Temporal has accepted. Proves that a worker answers. */
   async read(signal?: AbortSignal): Promise<Reading> {
     const { link, cache } = this;
+    const changes = await this.ask(
+      () => link.workflow.query(changesQuery, cache.cursor, { allActions: true }),
+      signal,
+    );
+    cache.apply(inPresentShape(changes));
+    return { cache, now: changes.now, firstRelease: isFromFirstRelease(changes) };
+  }
+
+  /** Proves that a worker answers, and spares it the sending of what may be thousands of entries. */
+  async ping(): Promise<Omit<Reading, 'cache'>> {
+    const { workflow } = this.link;
+    const changes = await this.ask(() => workflow.query(changesQuery, undefined, { withoutEntries: true }));
+    return { now: changes.now, firstRelease: isFromFirstRelease(changes) };
+  }
+
+  private async ask(query: () => Promise<PublicChanges>, signal?: AbortSignal): Promise<PublicChanges> {
     const stop = new AbortController();
     signal?.throwIfAborted();
     using _listener = signal && addAbortListener(signal, () => stop.abort(signal.reason));
     const lookout = this.lookForWorkers(stop);
     try {
-      const changes = await link.persist(
-        () => link.workflow.query(changesQuery, cache.cursor, { allActions: true }),
-        {
-          signal: stop.signal,
-          again: isBetweenRuns,
-        },
-      );
-      cache.apply(inPresentShape(changes));
-      return { cache, now: changes.now, firstRelease: isFromFirstRelease(changes) };
+      return await this.link.persist(query, { signal: stop.signal, again: isBetweenRuns });
     } catch (error) {
       stop.signal.throwIfAborted();
       throw this.explain(error, await lookout);

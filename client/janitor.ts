@@ -55,7 +55,7 @@ export async function runJanitor(
   const link = new Link(client, queue, requestTimeout);
   const context = { link, reader: new CacheReader(link) };
   // With no worker, a pass would wait in Temporal and run when nobody expects it.
-  await context.reader.read();
+  await context.reader.ping();
   const pass = await (dryRun ? startDryRun(link, janitor) : trigger(context, janitor));
   const status = await poll(context, async () => {
     const { name } = (await link.call(() => pass.describe())).status;
@@ -125,7 +125,7 @@ async function poll<T>({ reader }: Context, ask: () => Promise<T | undefined>): 
   for (let pause = 50, seenAt = Date.now(); ; pause = Math.min(1000, pause * 1.3)) {
     const answer = await ask();
     if (answer !== undefined) return answer;
-    if (Date.now() - seenAt > LOOK_FOR_WORKER) seenAt = await reader.read().then(Date.now);
+    if (Date.now() - seenAt > LOOK_FOR_WORKER) seenAt = await reader.ping().then(Date.now);
     await sleep(pause);
   }
 }

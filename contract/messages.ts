@@ -78,8 +78,14 @@ export const resumeRepairsSignal = defineSignal<[AskerRequest?]>('resumeRepairs'
 export const resumeScopeSignal = defineSignal<[AskerRequest & { scope: string }]>('resumeScope');
 /** Lifts only the halts that came from the loss of the queue's state. */
 export const recoverSignal = defineSignal<[AskerRequest?]>('recover');
-/** Without `allActions` it gives only reboots, which is all that a client of the first release can read. */
-export const changesQuery = defineQuery<PublicChanges, [Cursor?, { allActions: true }?]>('changes');
+/**
+ * Without `allActions` it gives only reboots, which is all that a client of the first release can read. With
+ * `withoutEntries` it gives none, unless a worker of that release answers.
+ */
+export const changesQuery = defineQuery<
+  PublicChanges,
+  [Cursor?, { allActions?: true; withoutEntries?: true }?]
+>('changes');
 /** The records of the history that Temporal's listing may not have yet. */
 export const recentHistoryQuery = defineQuery<HistoryRecord[]>('recentHistory');
 

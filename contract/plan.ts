@@ -1,3 +1,4 @@
+import type { ForecastApp } from '../policy/forecast/apps.js';
 import type { Forecast } from '../policy/forecast/forecast.js';
 import type { Target } from './schemas.js';
 
@@ -13,3 +14,23 @@ export interface PlanRequest {
 }
 
 export type Plan = Forecast;
+
+/**
+ * A plan as it goes through Temporal, whose payloads are limited. The apps of a large cluster name each node some thirty
+ * times, so here they have the node's position in `nodes`.
+ */
+export interface PackedPlan extends Omit<Plan, 'apps'> {
+  apps: (Omit<ForecastApp, 'nodes'> & { nodes: number[] })[];
+}
+
+export function pack(plan: Plan): PackedPlan {
+  const positions = new Map(plan.nodes.map(({ node }, position) => [node, position]));
+  const apps = plan.apps.map((app) => ({
+    ...app,
+    nodes: app.nodes.flatMap((node) => positions.get(node) ?? []),
+  }));
+  return { ...plan, apps };
+}
+
+export const unpackApps = (apps: PackedPlan['apps'], rows: Plan['nodes']): ForecastApp[] =>
+  apps.map((app) => ({ ...app, nodes: app.nodes.flatMap((position) => rows[position]?.node ?? []) }));

@@ -3,7 +3,14 @@ import { WorkflowFailedError } from '@temporalio/client';
 import { z } from 'zod';
 import { timestamp } from '../../policy/blocker.js';
 import { taskQueueOf } from '../../contract/names.js';
-import { PLAN_WORKFLOW, planWorkflowId, type Plan, type PlanRequest } from '../../contract/plan.js';
+import {
+  PLAN_WORKFLOW,
+  planWorkflowId,
+  unpackApps,
+  type PackedPlan,
+  type Plan,
+  type PlanRequest,
+} from '../../contract/plan.js';
 import { planSchema } from '../../contract/schemas.js';
 import { messageOf, RebootqError } from '../errors.js';
 import { tooNewError } from '../first-release.js';
@@ -20,10 +27,10 @@ export interface PlanOptions extends Pick<AddOptions, 'priority' | 'expectKernel
 
 /** A worker of release 0.1.0 does not give these. */
 type Later = 'apps' | 'limits' | 'expectKernels';
-type AnyPlan = Omit<Plan, Later> & Partial<Pick<Plan, Later>>;
+type OfAnyRelease<T extends Plan | PackedPlan> = Omit<T, Later> & Partial<Pick<T, Later>>;
 
 /** A forecast. Times are RFC 3339, in UTC. */
-export interface PlanView extends Omit<AnyPlan, 'finishesAt' | 'nextOpening'> {
+export interface PlanView extends Omit<OfAnyRelease<Plan>, 'finishesAt' | 'nextOpening'> {
   finishesAt: string;
   /** When the next window opens or the freeze ends, if nothing may start now. */
   nextOpening: string | null;
@@ -50,12 +57,12 @@ export async function plan(
     ...options,
     target: nodes === undefined ? undefined : targetOf(nodes),
   });
-  const { firstRelease } = await reader.read();
+  const { firstRelease } = await reader.ping();
   if (firstRelease && options.urgent) throw tooNewError('--urgent');
   if (firstRelease && request.target && 'pool' in request.target) throw tooNewError('--pool');
   const workflowId = planWorkflowId(link.queue, randomUUID());
   const handle = await link.call(() =>
-    link.temporal.workflow.start<(request: PlanRequest) => Promise<AnyPlan>>(PLAN_WORKFLOW, {
+    link.temporal.workflow.start<(request: PlanRequest) => Promise<OfAnyRelease<PackedPlan>>>(PLAN_WORKFLOW, {
       workflowId,
       workflowIdConflictPolicy: 'USE_EXISTING',
       taskQueue: taskQueueOf(link.queue),
@@ -66,12 +73,13 @@ export async function plan(
   );
   for (;;) {
     try {
-      const { finishesAt, nextOpening, ...rest } = await link.persist(() => handle.result(), {
+      const { finishesAt, nextOpening, apps, ...rest } = await link.persist(() => handle.result(), {
         timeout: LOOK_FOR_WORKER,
       });
+      const shown = apps?.filter(({ app }) => !namespace || app.startsWith(`${namespace}/`));
       return {
         ...rest,
-        ...(namespace && { apps: rest.apps?.filter(({ app }) => app.startsWith(`${namespace}/`)) }),
+        ...(shown && { apps: unpackApps(shown, rest.nodes) }),
         finishesAt: timestamp(finishesAt),
         nextOpening: nextOpening === undefined ? null : timestamp(nextOpening),
       };
@@ -82,6 +90,6 @@ export async function plan(
       }
       if (!ranOutOfTime(error) && !isPassing(error)) throw link.explain(error);
     }
-    await reader.read();
+    await reader.ping();
   }
 }

@@ -36,7 +36,7 @@ export async function update<Result>(
   send: (deadline: number) => Promise<Result>,
   feature?: string,
 ): Promise<Result | undefined> {
-  const { now, firstRelease } = await reader.read();
+  const { now, firstRelease } = await reader.ping();
   if (feature && firstRelease) throw tooNewError(feature);
   const lifetime = Math.max(15_000, link.requestTimeout);
   const again = (error: unknown): boolean => isBetweenRuns(error) || wasCutOff(error);

@@ -76,7 +76,7 @@ export function setHandlers(
   setHandler(messages.stateChangesQuery, changes);
   setHandler(messages.changesQuery, (cursor, options) => {
     const { head: meta, entries, ...rest } = changes(cursor);
-    const known = options?.allActions ? entries : entries.filter(isReboot);
+    const known = options?.withoutEntries ? [] : options?.allActions ? entries : entries.filter(isReboot);
     return { ...rest, head: publicQueue(meta), entries: known.map(publicEntry), now: wallClock() };
   });
   setHandler(messages.recentHistoryQuery, () => queue.history);

@@ -20,7 +20,10 @@ function addUnanswered(entriesAfter) {
     cache: { entries: new Map(request ? entriesAfter(request).entries() : []) },
   });
   return add(
-    { link: { requestTimeout: 1000, persist: once, workflow: { executeUpdate } }, reader: { read } },
+    {
+      link: { requestTimeout: 1000, persist: once, workflow: { executeUpdate } },
+      reader: { read, ping: async () => ({ now: START }) },
+    },
     'w1',
     {},
   );
@@ -59,7 +62,7 @@ test('a slow forecast outlasts polls that are cut off or find the server busy', 
     explain: (error) => error,
     temporal: { workflow: { start: async () => ({ result }) } },
   };
-  assert.deepEqual(await plan({ link, reader: { read: async () => ({}) } }, undefined, {}), {
+  assert.deepEqual(await plan({ link, reader: { ping: async () => ({}) } }, undefined, {}), {
     finishesAt: '2026-12-01T09:00:00Z',
     nextOpening: null,
   });
