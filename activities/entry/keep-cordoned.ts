@@ -68,6 +68,12 @@ async function cordonAgain({ api, queue, reader }: WorkerContext, step: Step, no
   step.event('Warning', eventReason(step.attempt.spec.action, 'CordonedAgain'), message);
 }
 
+/** A forced cancel takes the mark off without waiting for the entry's activity to stop, and the mark must stay off. */
+export async function mayMark(reader: WorkerContext['reader'], attempt: Step['attempt']): Promise<boolean> {
+  const lookup = await reader.lookUp(entryName(attempt.spec));
+  return !slotProblem(lookup, attempt) && !lookup.entry?.cancel?.force;
+}
+
 /**
  * A node that registers anew has lost its cordon, and would take pods before it has passed its checks. `fence` puts
  * back the fence that it had. Returns false if the node had changed, so that it must be tried again.
@@ -78,7 +84,7 @@ export async function markAgain(
   node: Node,
   fence: NodePatch = {},
 ): Promise<boolean> {
-  if (slotProblem(await reader.lookUp(entryName(attempt.spec)), attempt)) return true;
+  if (!(await mayMark(reader, attempt))) return true;
   const cordon = cordonPatch(node, queue, attempt.spec, attempt.number);
   const annotations = { ...cordon.annotations, ...fence.annotations };
   return (await patchNode(api, node, { ...cordon, annotations }, signal)) !== undefined;

@@ -12,15 +12,13 @@ import {
   parkPatch,
   type Parked,
 } from '../../policy/park.js';
-import { entryName } from '../../policy/queue/entry.js';
 import { monotonic } from '../clock.js';
 import type { WorkerContext } from '../context.js';
 import { daemonSetGuard } from '../guards/daemon-sets.js';
 import type { Wait } from '../guards/guard.js';
 import { patchNode, readNode, readNodeView } from '../kube/nodes.js';
 import { BootWatch } from './boot-watch.js';
-import { keepCordoned, markAgain } from './keep-cordoned.js';
-import { slotProblem } from './permission.js';
+import { keepCordoned, markAgain, mayMark } from './keep-cordoned.js';
 import type { Step } from './step.js';
 
 /** How soon to look again after an edit, or after a live read that the cache has yet to agree with. */
@@ -99,9 +97,7 @@ async function editParked(
   const mark = ownMark(node, queue, attempt);
   const patch = mark && parkPatch(node, mark, attempt.spec, state);
   if (!patch && MARK in node.annotations) return false;
-  const lookup = await reader.lookUp(entryName(attempt.spec));
-  // A forced unpark takes the mark off without waiting for this activity to stop, and the mark must stay off.
-  if (slotProblem(lookup, attempt) || lookup.entry?.cancel?.force) return false;
+  if (!(await mayMark(reader, attempt))) return false;
   if (!patch) return markAgain(context, step, node).then(() => true);
   const edited = await patchNode(api, node, patch, signal);
   if (edited && !mark.parked) step.event('Normal', 'Parked', `Parked until \`rebootq unpark ${node.name}\``);

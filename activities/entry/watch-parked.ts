@@ -32,7 +32,7 @@ export function watchParked(context: WorkerContext): () => Promise<void> {
     const node = cache.cluster.nodes.get(name);
     return Boolean(node && markOf(node, queue)?.parked);
   };
-  const isParked = (entry: Entry): boolean =>
+  const isToBeWatched = (entry: Entry): boolean =>
     entry.action === 'park' &&
     holdsSlot(entry) &&
     !entry.cancel &&
@@ -58,7 +58,7 @@ export function watchParked(context: WorkerContext): () => Promise<void> {
   };
 
   return async () => {
-    parked = (await reader.readIfChanged()).open.filter(isParked);
+    parked = (await reader.readIfChanged()).open.filter(isToBeWatched);
     const known = told;
     told = new Map();
     const tellings = parked.map((entry) => {

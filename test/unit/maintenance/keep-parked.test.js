@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { markAgain } from '../../../dist/activities/entry/keep-cordoned.js';
 import { keepParked, unpark } from '../../../dist/activities/entry/park.js';
 import { Wakeup } from '../../../dist/activities/wakeup.js';
 import { toNode } from '../../../dist/policy/cluster/node.js';
@@ -76,3 +77,12 @@ describe("a parked node's activities", () => {
     });
   }
 });
+
+for (const force of [false, true]) {
+  test(`a node that has registered anew is ${force ? 'not marked after a forced' : 'marked again after a plain'} cancel`, async () => {
+    const { node, context, step, reply } = parkedNode({ cancel: { force } });
+    reply();
+    await markAgain(context, step, toNode(node));
+    assert.equal('rebootq/entry' in node.metadata.annotations, !force);
+  });
+}
