@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { overridesOf, queueOf } from '../client/commands/globals.js';
-import { keepHeapsSmall, warnNearMemoryLimit } from './memory.js';
+import { keepHeapsSmall } from './memory.js';
 import { parseListenAddress, type ListenAddress } from './metrics/address.js';
 import type { WorkerOptions } from './run.js';
 
@@ -34,12 +34,10 @@ export function workerCommand(): Command {
         metricsAddress && (await (await import('./metrics/server.js')).serveMetrics(metricsAddress, queue));
       const { loadSettings } = await import('../settings/load.js');
       const settings = await loadSettings(config);
-      const [{ loadConnection }, { runWorker }, { createLog }] = await Promise.all([
+      const [{ loadConnection }, { runWorker }] = await Promise.all([
         import('../client/connection.js'),
         import('./run.js'),
-        import('./log.js'),
       ]);
-      warnNearMemoryLimit(createLog(queue, flags.logLevel));
       await runWorker({ ...flags, queue, settings, monitor, temporal: loadConnection(overridesOf(command)) });
       // Temporal's runtime, and any call that still hangs, would keep the process alive.
       process.exit(0);

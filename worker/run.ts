@@ -22,6 +22,7 @@ import type { Settings } from '../settings/schema.js';
 import { InputError, messageOf } from '../values/errors.js';
 import { databaseDirectory, keepHistoryLonger, startEmbedded } from './embedded.js';
 import { captureTemporalLogs, createLog, type LogLevel } from './log.js';
+import { warnNearMemoryLimit } from './memory.js';
 import type { Monitor } from './metrics/monitor.js';
 import { nudgeJanitors } from './nudges.js';
 import { syncSchedules } from './schedules.js';
@@ -52,6 +53,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const [problem] = webhookProblems(settings);
   if (problem) throw new InputError(problem);
   const log = createLog(queue, options.logLevel);
+  warnNearMemoryLimit(log);
   const api = KubeApi.load();
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);

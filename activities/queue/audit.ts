@@ -17,8 +17,8 @@ const LOOK_BACK = 10 * 60_000;
 
 /** Waits until some entries' workflows are not what the queue takes them for, and tells the queue. */
 export async function auditEntries(context: WorkerContext): Promise<void> {
-  const { temporal, queue, stopping } = context;
-  const findings = await audit(context, stopping);
+  const { temporal, queue } = context;
+  const findings = await audit(context);
   const handle = temporal.workflow.getHandle(queueWorkflowId(queue));
   await temporal.withDeadline(Date.now() + 10_000, () => handle.signal(auditFindingsSignal, findings));
 }
@@ -27,11 +27,11 @@ export async function auditEntries(context: WorkerContext): Promise<void> {
  * Temporal tells nobody of a Terminate or a Reset, so this asks it. While the queue is still, it makes no call that
  * Temporal Cloud bills. It adds nothing to any history and makes no request to Kubernetes.
  */
-async function audit(context: WorkerContext, signal: AbortSignal): Promise<Finding[]> {
+async function audit(context: WorkerContext): Promise<Finding[]> {
   const seenClosed = new Set<string>();
   let doubted: Finding[] = [];
   for (let quietAt = -1; ;) {
-    await sleep(EVERY, undefined, { signal });
+    await sleep(EVERY, undefined, { signal: context.stopping });
     const queueCache = await context.reader.readIfChanged();
     const { rev, surveyed } = queueCache.meta;
     if (!surveyed) continue;

@@ -5,7 +5,7 @@ import { needsPerson } from '../queue/entry.js';
 import type { Slot } from '../queue/entry.js';
 import type { Limit, SelectionState } from '../selection/selection-state.js';
 import { podsToMove } from './displaced.js';
-import { EFFORT, type Effort } from './effort.js';
+import { EFFORT } from './effort.js';
 import { RoomInProgress, type Attempt } from './in-progress.js';
 import type { Shape } from './shape.js';
 import { RoomSurvey } from './survey.js';
@@ -44,20 +44,18 @@ class RoomRound {
   private readonly before: SelectionState['out'];
   private inProgress: RoomInProgress | undefined;
   private later: { out: number; survey: RoomSurvey } | undefined;
-  private readonly effort: Effort;
 
   constructor(private readonly state: SelectionState) {
     this.slots = resolveAmount(state.settings.limits.maxConcurrent, state.members.length, 1);
     this.before = comingBack(state.out);
-    this.effort = state.effort;
   }
 
   blocker(node: Node): Blocker | undefined {
     if (this.state.out.length >= this.slots) return undefined;
     const out = comingBack(this.state.out);
     if (out.length === 0) return this.whenFirst(node);
-    const blocker = this.effort.left < 0 ? undefined : this.besideOthers(node, out);
-    return this.effort.left < 0
+    const blocker = this.state.effort.left < 0 ? undefined : this.besideOthers(node, out);
+    return this.state.effort.left < 0
       ? room(
           'limits.keepRoom',
           'the check of room has reached its limit of work for one decision, and cannot tell yet that it may join the nodes in progress',
@@ -89,7 +87,7 @@ class RoomRound {
         `${alone} is in progress and goes alone, since a budget's pods there are short of room`,
       );
     const shapes = podsToMove(node.name, this.state).map(survey.shapeOf);
-    this.inProgress ??= new RoomInProgress(survey, this.before, this.effort);
+    this.inProgress ??= new RoomInProgress(survey, this.before, this.state.effort);
     this.inProgress.catchUp(out);
     const { inProgress } = this;
     const early =
@@ -113,14 +111,14 @@ class RoomRound {
     const { room: survey } = this.state;
     if (
       inProgress.unplaced.some((other) =>
-        failing.some((own) => this.effort.left < 0 || survey.shareANode(own, other, this.effort)),
+        failing.some((own) => this.state.effort.left < 0 || survey.shareANode(own, other, this.state.effort)),
       )
     ) {
       const apps = listSome([...new Set(failing.map(({ pod }) => ownerName(pod)))].sort());
       const message = `no other node has room for the pods of ${apps}, nor for those of a node in progress, and limits.keepRoom lets such nodes go one at a time`;
       return room('limits.keepRoom', message, LIFT);
     }
-    const later = this.whenAllAreBack().alone(node, this.effort);
+    const later = this.whenAllAreBack().alone(node, this.state.effort);
     const failingLater = later.failingAmong(shapes);
     const helped =
       failing.find((shape) => !failingLater.includes(shape)) ??
@@ -135,7 +133,7 @@ class RoomRound {
     const names = comingBack(state.out).map(({ entry }) => entry.node);
     if (this.later?.out !== names.length) {
       this.later = { out: names.length, survey: new RoomSurvey(state, state.open, names) };
-      this.effort.left -= state.nodes.length * EFFORT.filter;
+      this.state.effort.left -= state.nodes.length * EFFORT.filter;
     }
     return this.later.survey;
   }

@@ -5,6 +5,7 @@ import type { Node } from '../cluster/node.js';
 import { fits, meetsAny } from '../cluster/placement.js';
 import type { Labelled, PodTerm } from '../cluster/pod-rules.js';
 import type { Pod } from '../cluster/pod.js';
+import { sharedText } from '../cluster/sharing.js';
 
 /** Pods that the scheduler cannot tell apart. */
 export interface Shape extends Labelled {
@@ -34,7 +35,6 @@ export class Shapes {
   private readonly byKey = new Map<string, Shape>();
   /** Replicas share their labels, and those without a claim mostly have one shape. */
   private readonly byLabels = new Map<Labelled['labels'], Shape>();
-  private readonly keys = new Map<string, string>();
 
   constructor(private readonly cluster: Cluster) {}
 
@@ -88,15 +88,9 @@ export class Shapes {
     const family = `${reach} ${Object.keys(requests).join()} ${topologyKeysOf(spread)} ${topologyKeysOf(affinity)}`;
     const rest = `${preempts} ${ports.length > 0 ? JSON.stringify(ports) : ''}`;
     return {
-      family: this.shared(family),
-      filters: this.shared(`${family} ${Object.values(requests).join()} ${rest}`),
+      family: sharedText(family),
+      filters: sharedText(`${family} ${Object.values(requests).join()} ${rest}`),
     };
-  }
-
-  /** Thousands of shapes have one of a few keys. */
-  private shared(key: string): string {
-    if (!this.keys.has(key)) this.keys.set(key, key);
-    return this.keys.get(key) ?? key;
   }
 }
 
