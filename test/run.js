@@ -82,7 +82,10 @@ function joinUnitTests(files) {
   );
   if (joined.length < 2) return files;
   const all = join(scratch(), 'unit.test.mjs');
-  writeFileSync(all, joined.map((file) => `import ${JSON.stringify(pathToFileURL(file))};\n`).join(''));
+  const imports = joined.map((file) => `import ${JSON.stringify(pathToFileURL(file))};`);
+  // This process is not short-lived, and its property tests take several times as long without the optimising compiler.
+  const optimise = ["import { setFlagsFromString } from 'node:v8';", "setFlagsFromString('--opt');"];
+  writeFileSync(all, [...imports, ...optimise].join('\n'));
   return [all, ...files.filter((file) => !joined.includes(file))];
 }
 
