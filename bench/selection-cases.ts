@@ -5,7 +5,7 @@ import type { QueueMeta } from '../policy/queue/queue-meta.js';
 import { emptyQueue } from '../policy/queue/queue-state.js';
 import type { SelectionInput } from '../policy/selection/selection-state.js';
 import { parseSettings } from '../settings/load.js';
-import { NOW, POOLS, QUEUE, ZONE, type LargeCluster, type Condition } from './selection-cluster.js';
+import { NOW, POOLS, QUEUE, ZONE, type ModelCluster, type Condition } from './selection-cluster.js';
 
 export interface Case {
   name: string;
@@ -38,7 +38,7 @@ const MAINTENANCE = {
 export type Input = SelectionInput & { meta: QueueMeta };
 
 /** Queues every node for a reboot. With `maintenance`, one in 250 also gets a park, and as many a repair. */
-export function inputFor({ maxConcurrent, maintenance }: Case, { cluster }: LargeCluster): Input {
+export function inputFor({ maxConcurrent, maintenance }: Case, { cluster }: ModelCluster): Input {
   const settings = parseSettings({
     reboot: { command: ['true'] },
     drain: { surge: true },

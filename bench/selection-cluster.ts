@@ -95,7 +95,7 @@ function nodeOf(index: number): Node {
   return toNode(JSON.parse(JSON.stringify(node)) as V1Node);
 }
 
-export class LargeCluster {
+export class ModelCluster {
   cluster = new Cluster();
   private readonly apps: App[];
   private readonly replicas: Replica[];

@@ -5,7 +5,7 @@ import { select } from '../policy/selection/select.js';
 import { keepHeapsSmall } from '../worker/memory.js';
 import { printTable, seconds, type Verdict } from './figures.js';
 import { CASES, inputFor, ROOMY, type Case, type Input } from './selection-cases.js';
-import { LargeCluster } from './selection-cluster.js';
+import { ModelCluster } from './selection-cluster.js';
 
 const SELECT_MS = 250;
 /** An activity's heartbeat times out after 5 s. */
@@ -46,7 +46,7 @@ function fill(free: Input): { starts: Starts; times: number[] } {
   return { starts, times };
 }
 
-function measureSelection(large: LargeCluster, each: Case) {
+function measureSelection(large: ModelCluster, each: Case) {
   // A copy has none of what earlier cases made the cluster remember.
   large.cluster = large.cluster.copy();
   const free = inputFor(each, large);
@@ -82,7 +82,7 @@ function measurePlan(input: Input) {
 
 export function selection(nodes: number): Verdict[] {
   keepHeapsSmall();
-  const large = new LargeCluster(nodes);
+  const large = new ModelCluster(nodes);
   const size = `${nodes} nodes and ${large.cluster.pods.size} pods`;
   const results = CASES.map((each) => {
     large.put(each.condition ?? {});
