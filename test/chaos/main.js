@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { Sandbox } from '../../dist/sandbox/control-plane/sandbox.js';
 import { exitOnSignals } from '../../dist/sandbox/signals.js';
 import { runCrashPoints } from '../crash-points/real.js';
+import { runIdleFaults } from './idle.js';
 import { runSeeds } from './seeds.js';
 
 const number = (least, most) => (text) => {
@@ -35,6 +36,14 @@ const options = new Command('npm run chaos --')
       'in place of random faults, kill the worker on each side of each write',
     ).conflicts(['seed', 'minutes']),
   )
+  .addOption(
+    new Option('--idle', 'in place of random faults, let each fault strike a queue that is idle').conflicts([
+      'seed',
+      'minutes',
+      'crashPoints',
+      'withoutFence',
+    ]),
+  )
   .option(
     '--parallel <n>',
     'how many crash points are tried at once',
@@ -48,6 +57,7 @@ const options = new Command('npm run chaos --')
 exitOnSignals();
 const say = (act) => console.error(`${new Date().toISOString().slice(11, 23)}  ${act}`);
 const sandbox = await Sandbox.open();
-const isWell = await (options.crashPoints ? runCrashPoints : runSeeds)(sandbox, { ...options, say });
+const run = options.crashPoints ? runCrashPoints : options.idle ? runIdleFaults : runSeeds;
+const isWell = await run(sandbox, { ...options, say });
 await sandbox.close();
 process.exit(isWell ? 0 : 1);
