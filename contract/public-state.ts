@@ -74,9 +74,8 @@ export const publicQueue = (meta: QueueMeta): PublicQueue => ({
 });
 
 export function publicEntry(entry: Entry): PublicEntry {
-  return {
-    ...specOf(entry),
-    ...pick(entry, ['backOff', 'cancel', 'ending']),
+  // A query may answer with thousands, and a spread takes several times as long.
+  return Object.assign(specOf(entry), pick(entry, ['backOff', 'cancel', 'ending']), {
     status: statusOf(entry),
     since: statusSince(entry),
     blockers: (entry.progress ?? entry).blockers,
@@ -84,7 +83,7 @@ export function publicEntry(entry: Entry): PublicEntry {
     overdue: isOverdue(entry),
     life: entry.generation,
     started: entry.workflow === 'started',
-  };
+  });
 }
 
 export function publicRecord({ spec, desired, status, timeline }: EntryState): EntryRecord {

@@ -23,9 +23,10 @@ export function viewWith(context: WorkerContext, recorded: readonly Shortfall[] 
   const keep = 2 * Math.max(...waits);
   for (const [uid, at] of goneAt) if (view.now - at > keep) goneAt.delete(uid);
   for (const { app, evictions } of recorded) {
-    const unnoticed = evictions.filter(({ uid }) => !goneAt.has(uid));
-    const present = new Set(unnoticed.length > 0 ? view.cluster.podsOf(app).map(({ uid }) => uid) : []);
-    for (const { uid } of unnoticed) if (!present.has(uid)) goneAt.set(uid, view.now);
+    // A node has far fewer pods than a large app.
+    for (const { uid, node } of evictions.filter((eviction) => !goneAt.has(eviction.uid)))
+      if (!view.cluster.podsOn(node).some((pod) => pod.uid === uid && pod.app === app))
+        goneAt.set(uid, view.now);
   }
   const shortfalls: Shortfalls = { byApp: new Map(recorded.map((each) => [each.app, each])), goneAt };
   return { ...view, shortfalls };

@@ -3,7 +3,7 @@ import type { Budget } from '../../policy/cluster/budget.js';
 import type { Node } from '../../policy/cluster/node.js';
 import type { Pod } from '../../policy/cluster/pod.js';
 import { budgetBlocker, needsOf } from '../../policy/drain/budgets.js';
-import { runningCommands } from '../../policy/drain/running-commands.js';
+import { runningCommands, type RunningCommands } from '../../policy/drain/running-commands.js';
 import { treatmentOf } from '../../policy/drain/treatment.js';
 import { isWorker, neededWorker } from '../../policy/drain/workers.js';
 import { messageOf } from '../../values/errors.js';
@@ -52,7 +52,8 @@ export class Evictor {
     let again = Infinity;
     // The first list is read live. A pod that only the cache has shown is read before it is evicted, as on a retry.
     const tries = this.looks++ === 0 ? 0 : 1;
-    const running = runningCommands(this.context.cache.cluster.nodes.values());
+    // It takes a look at every node, and most looks of a drain find no pod to evict.
+    let running: RunningCommands | undefined;
     this.awaited.clear();
     for (const pod of leaving) {
       const progress = this.pods.get(pod.uid) ?? { tries, retryAt: 0 };
@@ -62,6 +63,7 @@ export class Evictor {
         continue;
       }
       const view = clusterViewOf(this.context);
+      running ??= runningCommands(view.cluster.nodes.values());
       const needed = neededWorker(pod, view, running);
       const subject = running.get(pod.key);
       if (subject !== undefined) this.wakeOnChangeOf(subject);
