@@ -20,17 +20,17 @@ export type Plan = Forecast;
  * times, so here they have the node's position in `nodes`.
  */
 export interface PackedPlan extends Omit<Plan, 'apps'> {
-  apps: (Omit<ForecastApp, 'nodes'> & { nodes: number[] })[];
+  packedApps: (Omit<ForecastApp, 'nodes'> & { nodes: number[] })[];
 }
 
-export function pack(plan: Plan): PackedPlan {
+export function pack({ apps, ...plan }: Plan): PackedPlan {
   const positions = new Map(plan.nodes.map(({ node }, position) => [node, position]));
-  const apps = plan.apps.map((app) => ({
+  const packedApps = apps.map((app) => ({
     ...app,
     nodes: app.nodes.flatMap((node) => positions.get(node) ?? []),
   }));
-  return { ...plan, apps };
+  return { ...plan, packedApps };
 }
 
-export const unpackApps = (apps: PackedPlan['apps'], rows: Plan['nodes']): ForecastApp[] =>
+export const unpackApps = (apps: PackedPlan['packedApps'], rows: Plan['nodes']): ForecastApp[] =>
   apps.map((app) => ({ ...app, nodes: app.nodes.flatMap((position) => rows[position]?.node ?? []) }));

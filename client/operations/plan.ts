@@ -26,8 +26,8 @@ export interface PlanOptions extends Pick<AddOptions, 'priority' | 'expectKernel
 }
 
 /** A worker of release 0.1.0 does not give these. */
-type Later = 'apps' | 'limits' | 'expectKernels';
-type OfAnyRelease<T extends Plan | PackedPlan> = Omit<T, Later> & Partial<Pick<T, Later>>;
+type Later = 'apps' | 'packedApps' | 'limits' | 'expectKernels';
+type OfAnyRelease<T> = Omit<T, Later> & Partial<Pick<T, Later & keyof T>>;
 
 /** A forecast. Times are RFC 3339, in UTC. */
 export interface PlanView extends Omit<OfAnyRelease<Plan>, 'finishesAt' | 'nextOpening'> {
@@ -73,10 +73,10 @@ export async function plan(
   );
   for (;;) {
     try {
-      const { finishesAt, nextOpening, apps, ...rest } = await link.persist(() => handle.result(), {
+      const { finishesAt, nextOpening, packedApps, ...rest } = await link.persist(() => handle.result(), {
         timeout: LOOK_FOR_WORKER,
       });
-      const shown = apps?.filter(({ app }) => !namespace || app.startsWith(`${namespace}/`));
+      const shown = packedApps?.filter(({ app }) => !namespace || app.startsWith(`${namespace}/`));
       return {
         ...rest,
         ...(shown && { apps: unpackApps(shown, rest.nodes) }),

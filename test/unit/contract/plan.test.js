@@ -12,5 +12,5 @@ test("a plan names each node once for each of its rows on the way, and its apps 
   assert.equal(text.match(/first/g).length, 1);
   const received = JSON.parse(text);
   assert.deepEqual(received.nodes, nodes);
-  assert.deepEqual(unpackApps(received.apps, received.nodes), apps);
+  assert.deepEqual(unpackApps(received.packedApps, received.nodes), apps);
 });
