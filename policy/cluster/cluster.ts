@@ -32,6 +32,8 @@ export class Cluster {
   private readonly unboundByKey = new Map<string, Pod>();
   private readonly podsByNamespace = new Map<string, ByLabels<Pod>>();
   private readonly repelling = new ByTerm<Pod>();
+  /** The labels that some pod's anti-affinity has ever asked about. */
+  private readonly repellingKeys = new Set<string>();
   private readonly usageByNode = new Map<string, Usage>();
   private readonly departedByNode = new Map<string, readonly Pod[]>();
   private readonly budgetsByKey = new Map<string, Budget>();
@@ -71,6 +73,7 @@ export class Cluster {
       copy[name].copyFrom(this[name]);
     for (const [name, { all }] of this.podsByNamespace) copy.podsByNamespace.set(name, new ByLabels(all));
     copy.repelling.copyFrom(this.repelling);
+    for (const key of this.repellingKeys) copy.repellingKeys.add(key);
     for (const budget of this.budgets.values()) copy.setBudget(budget);
     return copy;
   }
@@ -86,7 +89,10 @@ export class Cluster {
     if (!pod.ready || pod.terminatingSince) this.unhealthyByNamespace.add(pod.namespace, pod);
     if (pod.node) this.usageByNode.delete(pod.node);
     else this.unboundByKey.set(pod.key, pod);
-    for (const term of pod.demand.antiAffinity) this.repelling.add(term, pod);
+    for (const term of pod.demand.antiAffinity) {
+      this.repelling.add(term, pod);
+      for (const { key } of term.selector) this.repellingKeys.add(key);
+    }
     let neighbours = this.podsByNamespace.get(pod.namespace);
     if (!neighbours) this.podsByNamespace.set(pod.namespace, (neighbours = new ByLabels<Pod>()));
     neighbours.add(pod);
@@ -161,6 +167,13 @@ export class Cluster {
   /** The pods whose anti-affinity may select such a pod. */
   podsThatMayRepel(pod: Labelled): Pod[] {
     return this.repelling.maySelect(pod);
+  }
+
+  /** Equal for pods that no pod's anti-affinity can tell apart. */
+  asSeenByRepelling({ namespace, labels }: Labelled): string {
+    let seen = namespace;
+    for (const key in labels) if (this.repellingKeys.has(key)) seen += ` ${key}=${labels[key]}`;
+    return seen;
   }
 
   /** An app's pods, with those that are terminating or have finished. */

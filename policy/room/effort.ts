@@ -22,6 +22,9 @@ export const EFFORT = {
   pair: 0.25,
 };
 
+/** Beside that, a round may spend this much on finding the nodes on which a budget's pods are short of room. */
+export const FOR_SHORTAGES = 600_000;
+
 /** Work that finds room without a contest for a few nodes lets nodes start, so a round of any size may do this much. */
 const MOST_WHEN_ROOMY = 600_000;
 

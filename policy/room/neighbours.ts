@@ -111,14 +111,18 @@ export interface Neighbours {
 }
 
 const NONE: Neighbours = { repelling: [], anchors: [], spread: [] };
-const known = new WeakMap<Nodes, Map<Shape, Neighbours>>();
+const known = new WeakMap<Nodes, Map<Shape | string, Neighbours>>();
 
 /** An app may have hundreds of pods and each of their nodes asks, so the answer is kept for as long as `nodes` is. */
 export function neighboursOf(shape: Shape, { cluster, nodes }: Outlook): Neighbours {
-  let byShape = known.get(nodes);
-  if (!byShape) known.set(nodes, (byShape = new Map<Shape, Neighbours>()));
-  let neighbours = byShape.get(shape);
-  if (!neighbours) byShape.set(shape, (neighbours = find(shape, cluster, nodes)));
+  let found = known.get(nodes);
+  if (!found) known.set(nodes, (found = new Map<Shape | string, Neighbours>()));
+  let neighbours = found.get(shape);
+  if (neighbours) return neighbours;
+  // Each pod of a StatefulSet has labels of its own, and so a shape of its own, but they all have the same neighbours.
+  const rules = `${shape.demand.id} ${cluster.asSeenByRepelling(shape)}`;
+  neighbours = found.get(rules) ?? find(shape, cluster, nodes);
+  found.set(shape, neighbours).set(rules, neighbours);
   return neighbours;
 }
 

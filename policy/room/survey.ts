@@ -148,11 +148,14 @@ export class RoomSurvey {
   }
 
   /** The budgets that cannot let all their pods leave the node, even if those leave first with the pods they need. */
-  shortages(node: Node, needs?: Needs): Shortage[] {
+  shortages(node: Node, needs?: Needs, effort?: Effort): Shortage[] {
     if (!this.view.settings.limits.keepRoom) return [];
     return this.budgetsNeedingRoom(node, needs).flatMap(({ budget, pods }) => {
       const anchors = anchorsOf(pods, podsToMove(node.name, this.view));
-      const fitting = this.alone(node).countFitting(pods.map(this.shapeOf), anchors.map(this.shapeOf));
+      const fitting = this.alone(node, effort).countFitting(
+        pods.map(this.shapeOf),
+        anchors.map(this.shapeOf),
+      );
       return pods.length - fitting > mostAway(budget) ? [{ budget, pods, fitting }] : [];
     });
   }

@@ -1,6 +1,7 @@
 import { listSome, type Blocker } from '../blocker.js';
 import type { Node } from '../cluster/node.js';
 import { ownerOf, type Pod } from '../cluster/pod.js';
+import type { Effort } from './effort.js';
 import { allows } from './shape.js';
 import { mostAway, type Needs, type RoomSurvey, type Shortage } from './survey.js';
 
@@ -36,9 +37,21 @@ function shortageBlocker(node: Node, { budget, pods, fitting }: Shortage, survey
   };
 }
 
-/** Why `plan` gives the node no wave, if a budget is short of room. */
-export const shortageBlockers = (node: Node, survey: RoomSurvey, needs?: Needs): Blocker[] =>
-  survey.shortages(node, needs).map((shortage) => shortageBlocker(node, shortage, survey));
+const UNCHECKED: Blocker = {
+  kind: 'Room',
+  object: 'limits.keepRoom',
+  message:
+    "the check of room has reached its limit of work for one decision, and cannot tell if a budget's pods here have room, so the node goes when no other is in progress",
+};
+
+/** Why the node goes last and alone, if a budget is short of room. When `effort` runs out, any that needs room may be. */
+export function shortageBlockers(node: Node, survey: RoomSurvey, needs?: Needs, effort?: Effort): Blocker[] {
+  const isSpent = (): boolean => effort !== undefined && effort.left < 0;
+  if (isSpent()) return survey.budgetsNeedingRoom(node, needs).length > 0 ? [UNCHECKED] : [];
+  const shortages = survey.shortages(node, needs, effort);
+  if (shortages.length > 0 && isSpent()) return [UNCHECKED];
+  return shortages.map((shortage) => shortageBlocker(node, shortage, survey));
+}
 
 export interface RoomWarning extends Omit<Blocker, 'kind'> {
   node: string;

@@ -19,7 +19,7 @@ import {
 } from '../queue/entry.js';
 import { isStuck } from '../queue/queue-meta.js';
 import { stateOf } from '../queue/stops.js';
-import { mostEffort } from '../room/effort.js';
+import { FOR_SHORTAGES, mostEffort } from '../room/effort.js';
 import { comingBack, roomLimit } from '../room/limit.js';
 import { shortageBlockers } from '../room/words.js';
 import { AppCompetition, appsOf } from './app-competition.js';
@@ -146,6 +146,7 @@ class Selector {
   /** A control-plane node that waits only for the nodes in progress. */
   private waitingControlPlane: string | undefined;
   private readonly turns: NodeTurns;
+  private readonly shortageEffort = { left: FOR_SHORTAGES };
   /** A node that is short of room, and waits for the nodes in progress. */
   private waitsToGoAlone: string | undefined;
 
@@ -248,7 +249,7 @@ class Selector {
       const { waitForJobs } = settingsOn(node.name, this.state).drain;
       const busy = waitForJobs > 0 && own.length > 0 && own.every(({ kind }) => kind === 'Job');
       if ((own.length > 0 && !busy) || entry.backOff) continue;
-      const shortages = this.canStart ? shortageBlockers(node, this.state.room, needs) : [];
+      const shortages = this.shortagesOn(node, needs);
       let counted: ReadonlyMap<string, number> | undefined;
       const apps: Contender['apps'] = () => (counted ??= appsOf(pods, this.state));
       const contender = { entry, node, needs, apps, busy, controlPlane, probe: closed.length > 0, shortages };
@@ -260,6 +261,13 @@ class Selector {
       .filter((pool) => this.poolSlots.left(pool) <= 0)
       .map(({ name }) => name);
     return later;
+  }
+
+  /** Once that has become costly, a node that waits for a budget anyway is spared the question. */
+  private shortagesOn(node: Node, needs: Contender['needs']): Blocker[] {
+    const isCostly = this.shortageEffort.left < (1 - FOR_LOSERS) * FOR_SHORTAGES;
+    if (!this.canStart || (isCostly && this.competition.rival(needs.values()))) return [];
+    return shortageBlockers(node, this.state.room, needs, this.shortageEffort);
   }
 
   /** The cordon reads the Deployments. If one rules a surge out, the probe fails, and the budget is known as stuck. */
@@ -378,7 +386,8 @@ class Selector {
 
   private finish(): Selection {
     const { result, slots, state } = this;
-    result.effort = mostEffort(state.nodes.length) - state.effort.left;
+    result.effort =
+      mostEffort(state.nodes.length) - state.effort.left + FOR_SHORTAGES - this.shortageEffort.left;
     result.cutShort = state.effort.left < 0 && result.starts.length > 0;
     const waiting = state.open.length > this.out.length + state.parked.length + state.downRepairs.length;
     result.queueBlockers.push(...state.holds);
