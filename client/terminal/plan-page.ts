@@ -64,7 +64,7 @@ export function planPage(plan: PlanView, screen: Screen): string[] {
       [
         'Room',
         roomCheckedFor !== undefined &&
-          `checked for the first ${count(roomCheckedFor, 'node')}; the time takes the others to go at the same pace`,
+          `fully checked for the first ${count(roomCheckedFor, 'node')}; later waves may be smaller and take longer`,
       ],
       ['Drains', limits && `defaultBudget ${limits.defaultBudget}, surge ${limits.surge}`],
       [

@@ -55,7 +55,7 @@ export interface Forecast {
   /** Every app that will be moved, those that suffer first. */
   apps: ForecastApp[];
   limits: LimitsInForce;
-  /** Set if room was checked only for the starts of so many nodes. The others are taken to go at the same pace. */
+  /** Set if room was fully checked only for the starts of so many nodes. The others are taken to go at the same pace. */
   roomCheckedFor?: number;
   /** The kernels that the entries expect their nodes to come back with. */
   expectKernels: string[];

@@ -41,7 +41,7 @@ import { Recovery } from './recovery.js';
 import { RoomPace } from './room-pace.js';
 
 /** So many entries are judged in one step, before the first round. */
-const JUDGED_AT_ONCE = 250;
+const JUDGED_AT_ONCE = 25;
 
 /** The queue in fast-forward. Every drain and boot takes its usual time, and so does a repair. Nothing fails, and no node is unparked. */
 export class Play {
@@ -199,7 +199,10 @@ export class Play {
       front.fit(needsAll);
       const open = front.entries;
       const input = { ...rest, open: this.plannedWaits.due(open, now) };
-      const selection = select(input, { explain: false, survey, mostStarts: Infinity });
+      const options = { explain: false, survey, mostStarts: Infinity };
+      let selection = select(input, options);
+      if (this.pace.mayLookAgain && selection.starts.some(({ index }) => this.isTight(index)))
+        selection = select({ ...input, settings: view.settings }, options);
       const mayStart = ({ node }: Entry): boolean =>
         !selection.fullPools.includes(settingsOn(node, view).origin?.pool?.name ?? '');
       if (selection.wantsMore && front.behind.some(mayStart)) continue;
@@ -208,6 +211,12 @@ export class Play {
       this.pace.note(selection, open.filter(isConcurrent).length + length, this.starts.size + length);
       return { ...selection, input };
     }
+  }
+
+  /** Whether room may keep the entry's node apart from others, however much there is in the cluster as a whole. */
+  private isTight(index: number): boolean {
+    const node = this.view.cluster.nodes.get(this.byIndex.get(index)?.node ?? '');
+    return node !== undefined && this.room.unplacedPods(node).length + this.room.unknownPods(node).length > 0;
   }
 
   private setNode(node: Node): void {

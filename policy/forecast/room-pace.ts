@@ -28,10 +28,15 @@ export class RoomPace {
     this.mostWhenRoomy = this.most * shareWhenRoomy(nodes);
   }
 
+  /** Whether it has stopped only because room was plentiful, and can afford a look at a round in which it may not be. */
+  get mayLookAgain(): boolean {
+    return this.checkedFor !== undefined && this.allowed.length === 0 && this.spent <= this.most;
+  }
+
   note({ effort, blockers, queueBlockers, cutShort }: Selection, inProgress: number, started: number): void {
     const { settings, allowed } = this;
-    if (!settings.limits.keepRoom) return;
     this.spent += effort;
+    if (!settings.limits.keepRoom) return;
     // How many nodes room allows is known only once the slots have filled, which is worth some more effort.
     if (cutShort && this.spent <= 2 * this.most) return;
     const hasFreeSlot = !queueBlockers.some(({ object }) => object === 'limits.maxConcurrent');

@@ -159,7 +159,7 @@ test('a plan names no finish time while a node is overdue', () => {
 
 test('a plan says so if it has checked room only for its first nodes', () => {
   const nodes = [planned('w1', 1), planned('w2', 1), planned('w3', 2)];
-  assert.match(pageOfPlan(nodes, { roomCheckedFor: 2 }), /Room: +checked for the first 2 nodes;/);
+  assert.match(pageOfPlan(nodes, { roomCheckedFor: 2 }), /Room: +fully checked for the first 2 nodes;/);
   assert.doesNotMatch(pageOfPlan(nodes), /Room:/);
 });
 

@@ -5,10 +5,17 @@ import { RoomPace } from '../../../dist/policy/forecast/room-pace.js';
 import { NodeSurvey } from '../../../dist/policy/selection/node-survey.js';
 import { select } from '../../../dist/policy/selection/select.js';
 import { dice, randomCluster } from '../room/random-clusters.js';
-import { addNode, cpu, worldOf } from '../room/rooms.js';
+import { addNode, apart, cpu, worldOf } from '../room/rooms.js';
 import { World } from './world.js';
 
 const namesOf = (count) => Array.from({ length: count }, (_, i) => `n${i}`);
+
+function planOf({ input }) {
+  const steps = forecast(input, input.meta, input.open, []);
+  let step = steps.next();
+  while (!step.done) step = steps.next();
+  return step.value;
+}
 
 /** Starts what can start and lets it all finish, until the queue is empty. */
 function wavesOf(world, start = () => world.start()) {
@@ -52,11 +59,7 @@ for (const [title, settings] of [
     const racks = namesOf(220).map((name, i) => [name, { labels: { rack: `r${Math.floor(i / 25)}` } }]);
     const world = new World(Object.fromEntries(racks), settings);
     world.add(namesOf(220).filter(() => roll(10) > 0));
-    const { input } = world;
-    const steps = forecast(input, input.meta, input.open, []);
-    let step = steps.next();
-    while (!step.done) step = steps.next();
-    const planned = step.value.nodes.map(({ wave, node }) => `${wave} ${node}`);
+    const planned = planOf(world).nodes.map(({ wave, node }) => `${wave} ${node}`);
     const real = wavesOf(world).flatMap((wave, i) => wave.map((node) => `${i + 1} ${node}`));
     assert.deepEqual(planned.sort(), real.sort());
   });
@@ -107,12 +110,31 @@ test('a forecast does not take a round that ran out of effort for all that room 
 test('the queue fills many slots over several decisions, and a forecast gives them one wave', () => {
   const world = new World(namesOf(160), { limits: { maxConcurrent: 150 } });
   world.add(namesOf(160));
-  const { input } = world;
-  const steps = forecast(input, input.meta, input.open, []);
-  let step = steps.next();
-  while (!step.done) step = steps.next();
-  const planned = step.value.nodes.filter(({ wave }) => wave === 1).map(({ node }) => node);
+  const planned = planOf(world)
+    .nodes.filter(({ wave }) => wave === 1)
+    .map(({ node }) => node);
   const decisions = [world.start(), world.start()];
   assert.equal(decisions[0].length, 100);
   assert.deepEqual(decisions.flat(), planned);
+});
+
+test('a forecast that has stopped checking plentiful room says so, and still keeps apart the nodes whose pods fit nowhere', () => {
+  const world = worldOf(Object.fromEntries(namesOf(5000).map((name) => [name, {}])), { maxConcurrent: 4 });
+  // Each pod has a rule of its own about a thousand others, which makes every round costly.
+  for (const name of namesOf(1000)) world.pod('agent', name, { kind: 'DaemonSet' });
+  for (const [i, name] of namesOf(200).entries())
+    for (const size of [1, 2, 3])
+      world.pod('web', name, { spec: { ...cpu(size + i / 1000), ...apart('agent') } });
+  const tight = ['g1', 'g2', 'g3'];
+  for (const name of tight) {
+    addNode(world, name, { cpu: 1, labels: { gpu: 'yes' } });
+    world.pod('train', name, { spec: { ...cpu(1), nodeSelector: { gpu: 'yes' } } });
+  }
+  world.add([...namesOf(200), ...tight]);
+  const { nodes, roomCheckedFor } = planOf(world);
+  assert.ok(roomCheckedFor < 200, `${roomCheckedFor}`);
+  assert.deepEqual(
+    nodes.slice(-3).map(({ wave }) => wave),
+    [51, 52, 53],
+  );
 });
