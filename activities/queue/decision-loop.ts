@@ -61,9 +61,11 @@ export class DecisionLoop implements JobContext {
       this.steered = undefined;
       const before = monotonic();
       const due = cache.live && (jobs.some((job) => job(this)) || this.failure !== undefined);
-      const took = monotonic() - before;
+      let took = monotonic() - before;
       const decided = due ? await this.decide(jobs) : undefined;
+      const decidedAt = monotonic();
       if (this.steered) this.parts.taints.want(this.steered, this.signal);
+      took += monotonic() - decidedAt;
       const conclusion = decided ?? this.longBlocked() ?? this.explain();
       if (conclusion) return conclusion;
       await sleep(Math.min(2000, 5 + took * REST), undefined, { signal: this.signal });

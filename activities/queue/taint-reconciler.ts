@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Node } from '../../policy/cluster/node.js';
 import { MARK } from '../../policy/marks/marks.js';
 import { tidyPatch } from '../../policy/marks/patches.js';
 import { messageOf } from '../../values/errors.js';
@@ -19,6 +20,8 @@ export class TaintReconciler {
   private dirty = false;
   /** The version of each node that was last patched. Until the cache moves past it, there is nothing to do. */
   private readonly patched = new Map<string, string>();
+  /** The nodes that need no patch, and whether that was as steered ones. Each decision goes over thousands. */
+  private readonly tidyFor = new WeakMap<Node, boolean>();
 
   constructor(private readonly context: WorkerContext) {}
 
@@ -53,8 +56,10 @@ export class TaintReconciler {
     const { api, cache, queue, log } = this.context;
     const node = cache.cluster.nodes.get(name);
     if (!node || this.patched.get(name) === node.resourceVersion) return undefined;
-    const patch = tidyPatch(node, queue, this.steered.has(name) && !(MARK in node.annotations));
-    if (!patch) return undefined;
+    const isSteered = this.steered.has(name);
+    if (this.tidyFor.get(node) === isSteered) return undefined;
+    const patch = tidyPatch(node, queue, isSteered && !(MARK in node.annotations));
+    if (!patch) return void this.tidyFor.set(node, isSteered);
     this.patched.set(name, node.resourceVersion);
     return patchNode(api, node, patch).catch(async (error: unknown) => {
       log.warn({ node: name }, `could not update the steering taint: ${messageOf(error)}`);

@@ -84,6 +84,20 @@ export function* forecast(
   watched: readonly Entry[],
 ): Generator<void, Forecast> {
   const view = withSlotPools(given, entries);
+  const calm = { ...view, cluster: settled(view, meta, entries) };
+  // All that the play has learned of room can be let go before the apps are counted.
+  const { drained, ...ofNodes } = yield* forecastNodes(view, calm, meta, entries, watched);
+  return { ...ofNodes, apps: yield* forecastApps(calm, drained) };
+}
+
+/** `calm` has the copy of the cluster on which it plays. */
+function* forecastNodes(
+  view: ClusterView,
+  calm: ClusterView,
+  meta: QueueMeta,
+  entries: readonly Entry[],
+  watched: readonly Entry[],
+): Generator<void, Omit<Forecast, 'apps'> & { drained: Drained[] }> {
   const { samples } = meta;
   const { settings, now } = view;
   const durations = durationsOf(meta, settings);
@@ -98,7 +112,6 @@ export function* forecast(
     !(isReboot(entry) && parkedNow.has(entry.node)) &&
     needless(entry, view.cluster.nodes.get(entry.node)) !== undefined;
   const needed = entries.filter((entry) => !unneeded(entry));
-  const calm = { ...view, cluster: settled(view, meta, entries) };
   const play = new Play(calm, meta, needed, watched, durationsOn);
   const pods = followsPods(calm) ? [...calm.cluster.pods.values()] : [];
   while (play.step()) yield;
@@ -129,7 +142,6 @@ export function* forecast(
     yield;
   }
   drained.sort((a, b) => a.startsAfterSeconds - b.startsAfterSeconds);
-  const apps = yield* forecastApps(calm, drained);
   const shared = sharedCalendar(needed, view);
   const isStale = ({ kind }: Blocker): boolean =>
     (kind === 'Window' || kind === 'Freeze') && shared.blockers.length === 0;
@@ -145,7 +157,7 @@ export function* forecast(
     ),
     skipped: entries.filter(unneeded).map(({ node }) => node),
     parked: play.parked,
-    apps,
+    drained,
     limits: limitsInForce(view),
     ...(play.roomCheckedFor !== undefined && { roomCheckedFor: play.roomCheckedFor }),
     expectKernels: [...new Set(needed.flatMap(({ expectKernel }) => expectKernel ?? []))],

@@ -13,11 +13,13 @@ export class RoomPace {
   /** How many nodes had started when it stopped looking at room, if it has. */
   checkedFor: number | undefined;
   private readonly most: number;
-  /** The same while room has always let the slots fill. The work of such rounds is charged only in part. */
+  /** The same while room lets the slots fill. The work of such rounds is charged only in part. */
   private readonly mostWhenRoomy: number;
   private spent = 0;
-  /** How many nodes were in progress, in each round in which room held one. */
-  private readonly allowed: number[] = [];
+  /** The rounds that ended with every slot in use or with a node held by room, and their nodes in progress. */
+  private readonly limited = { rounds: 0, inProgress: 0 };
+  /** Unknown until they have all been in use. */
+  private slots = Infinity;
 
   /** `settings` are those for the next round. */
   constructor(
@@ -30,22 +32,34 @@ export class RoomPace {
 
   /** Whether it has stopped only because room was plentiful, and can afford a look at a round in which it may not be. */
   get mayLookAgain(): boolean {
-    return this.checkedFor !== undefined && this.allowed.length === 0 && this.spent <= this.most;
+    return this.checkedFor !== undefined && this.isRoomy && this.spent <= this.most;
+  }
+
+  /** How many nodes room has let go at once, on average. */
+  private get allowed(): number | undefined {
+    const { rounds, inProgress } = this.limited;
+    return rounds > 0 ? Math.max(1, Math.round(inProgress / rounds)) : undefined;
+  }
+
+  private get isRoomy(): boolean {
+    return (this.allowed ?? 0) >= this.slots;
   }
 
   note({ effort, blockers, queueBlockers, cutShort }: Selection, inProgress: number, started: number): void {
-    const { settings, allowed } = this;
+    const { settings, limited } = this;
     this.spent += effort;
     if (!settings.limits.keepRoom) return;
     // How many nodes room allows is known only once the slots have filled, which is worth some more effort.
     if (cutShort && this.spent <= 2 * this.most) return;
-    const hasFreeSlot = !queueBlockers.some(({ object }) => object === 'limits.maxConcurrent');
-    if (hasFreeSlot && [...blockers.values()].some((own) => own.some(({ kind }) => kind === 'Room')))
-      allowed.push(inProgress);
-    if (this.spent <= (hasFreeSlot || allowed.length > 0 ? this.most : this.mostWhenRoomy)) return;
+    const isFull = queueBlockers.some(({ object }) => object === 'limits.maxConcurrent');
+    if (isFull) this.slots = inProgress;
+    if (isFull || [...blockers.values()].some((own) => own.some(({ kind }) => kind === 'Room'))) {
+      limited.rounds++;
+      limited.inProgress += inProgress;
+    }
+    if (this.spent <= (this.isRoomy ? this.mostWhenRoomy : this.most)) return;
     this.checkedFor = started;
-    const mean = Math.round(allowed.reduce((sum, count) => sum + count, 0) / allowed.length);
-    const maxConcurrent = allowed.length > 0 ? Math.max(1, mean) : settings.limits.maxConcurrent;
+    const maxConcurrent = (this.isRoomy ? undefined : this.allowed) ?? settings.limits.maxConcurrent;
     this.settings = { ...settings, limits: { ...settings.limits, keepRoom: false, maxConcurrent } };
   }
 }

@@ -93,10 +93,18 @@ test('a forecast stops looking at room sooner if room has always let the slots f
   const { settings } = new World([], { limits: { maxConcurrent: 4 } });
   const full = { effort: 100_000, queueBlockers: [{ object: 'limits.maxConcurrent' }], blockers: new Map() };
   const [roomy, once, small] = [5000, 5000, 50].map((nodes) => new RoomPace(settings, nodes));
-  once.note({ effort: 1, queueBlockers: [], blockers: new Map([[1, [{ kind: 'Room' }]]]) }, 3, 3);
+  once.note({ effort: 1, queueBlockers: [], blockers: new Map([[1, [{ kind: 'Room' }]]]) }, 1, 1);
   for (const pace of [roomy, once, small]) pace.note(full, 4, 12);
   assert.deepEqual([roomy.checkedFor, once.checkedFor, small.checkedFor], [12, undefined, undefined]);
   assert.deepEqual(roomy.settings.limits, { ...settings.limits, keepRoom: false });
+});
+
+test('a forecast in which room has held a node once in many rounds goes on with all its slots', () => {
+  const pace = new RoomPace(new World([], { limits: { maxConcurrent: 4 } }).settings, 5000);
+  const full = { effort: 1, queueBlockers: [{ object: 'limits.maxConcurrent' }], blockers: new Map() };
+  pace.note({ effort: 1, queueBlockers: [], blockers: new Map([[1, [{ kind: 'Room' }]]]) }, 2, 2);
+  for (const effort of [1, 1, 1, 1, 1e7]) pace.note({ ...full, effort }, 4, 10);
+  assert.equal(pace.settings.limits.maxConcurrent, 4);
 });
 
 test('a forecast does not take a round that ran out of effort for all that room allows', () => {
