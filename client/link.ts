@@ -8,7 +8,7 @@ import {
   type WorkflowHandle,
 } from '@temporalio/client';
 import type { QueryDefinition } from '@temporalio/common';
-import { unlessNotFound } from '../contract/failures.js';
+import { ranAhead, unlessNotFound } from '../contract/failures.js';
 import { queueWorkflowId } from '../contract/names.js';
 import { clientOn } from './connection.js';
 import { callError, isPassing, type Endpoint } from './grpc-failure.js';
@@ -87,7 +87,7 @@ export class Link {
           this.temporal.withDeadline(deadline, request),
         );
       } catch (error) {
-        const passing = isPassing(error) || again?.(error);
+        const passing = isPassing(error) || ranAhead(error) || again?.(error);
         if (!passing || Date.now() + 2 * PAUSE > deadline) throw error;
       }
       await sleep(PAUSE, undefined, { signal });

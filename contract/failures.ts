@@ -23,3 +23,10 @@ export const unlessNotFound = <T>(call: Promise<T>): Promise<T | undefined> =>
   call.catch((error: Error) => (error instanceof WorkflowNotFoundError ? undefined : Promise.reject(error)));
 
 export const REPLACED = 'The queue was reset, and a worker is replacing it';
+
+export const RAN_AHEAD =
+  'A query ran this workflow ahead of its task. It is run again from its history, and nothing is lost.';
+
+/** Whether a query failed for that reason. The next one will not. */
+export const ranAhead = (error: unknown): boolean =>
+  [...causes(error)].some(({ message }) => message.includes(RAN_AHEAD));

@@ -1,4 +1,5 @@
 import type { WorkflowInterceptors } from '@temporalio/workflow';
+import { RAN_AHEAD } from '../contract/failures.js';
 
 /** The events that a workflow was last given. */
 interface Batch {
@@ -19,9 +20,9 @@ const isAhead = (batch: Batch, historyLength: Batch['historyLength']): boolean =
 
 /**
  * To answer a query, the SDK may give a workflow events whose task has not started yet, or has started and will be lost,
- * and keep the commands that it makes. The next task then brings the rest of its events apart. A replay gets them all at
- * once, makes other commands, and fails with TMPRL1100. So such a task is failed before it can write anything, and
- * Temporal runs it again from the history.
+ * and keep the commands that it makes. The next task or query then brings the rest of the events apart. A replay gets them
+ * all at once, makes other commands, and fails with TMPRL1100. So that task or query is failed before anything is written,
+ * and the SDK runs the workflow again from its history.
  */
 export function interceptors(): WorkflowInterceptors {
   let last: Batch | undefined;
@@ -36,10 +37,7 @@ export function interceptors(): WorkflowInterceptors {
           // Only a query confirms it. So a history that merely looks the same cannot fail its task again and again.
           if (isQuery && last) ranAhead ||= isAhead(last, historyLength);
           if (isQuery) return next(input);
-          if (ranAhead && !isReplaying)
-            throw new Error(
-              'A query ran this workflow ahead of its task. The task is run again, and nothing is lost.',
-            );
+          if (ranAhead) throw new Error(RAN_AHEAD);
           if (historyLength !== last?.historyLength) {
             const time = `${String(timestamp?.seconds)}.${timestamp?.nanos}`;
             const outsideTask = time === last?.time;

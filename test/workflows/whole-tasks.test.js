@@ -9,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { ranAhead } from '../../dist/contract/failures.js';
 import { STATE_VERSION } from '../../dist/contract/stored-state.js';
 import { newTimeline } from '../../dist/policy/queue/timeline.js';
 import { until } from '../../dist/sandbox/until.js';
@@ -87,6 +88,26 @@ describe('a query to a worker that has yet to run the workflow', { concurrency: 
     await answered;
     await run.signal();
     await assertReplays(run);
+  });
+
+  test('leaves a history that replays, if a second one has left nothing new for the task', async () => {
+    const run = await startEntry('twice');
+    await run.startWorker();
+    await run.killFirst();
+    // As above, but the second query also ends its wait before the task does, and after the second signal.
+    const first = run.entry.query('record');
+    await sleep(1500);
+    const second = run.entry.query('record').catch((error) => error);
+    await sleep(1500);
+    await run.signal();
+    await first;
+    await run.signal();
+    const answer = await second;
+    await assertReplays(run);
+    assert.ok(
+      !(answer instanceof Error) || ranAhead(answer),
+      'it is answered, or a client knows to ask again',
+    );
   });
 
   test('leaves a history that replays, if it has come during a task that was then lost', async () => {
