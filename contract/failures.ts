@@ -25,8 +25,12 @@ export const unlessNotFound = <T>(call: Promise<T>): Promise<T | undefined> =>
 export const REPLACED = 'The queue was reset, and a worker is replacing it';
 
 export const RAN_AHEAD =
-  'A query ran this workflow ahead of its task. It is run again from its history, and nothing is lost.';
+  'A query ran this workflow ahead of its task. It is run again from its history and nothing is lost, so try again';
 
 /** Whether a query failed for that reason. The next one will not. */
 export const ranAhead = (error: unknown): boolean =>
   [...causes(error)].some(({ message }) => message.includes(RAN_AHEAD));
+
+/** Makes a query, and makes it once more if it failed for that reason. */
+export const againIfAhead = <T>(query: () => Promise<T>): Promise<T> =>
+  query().catch((error: Error) => (ranAhead(error) ? query() : Promise.reject(error)));

@@ -1,3 +1,4 @@
+import { againIfAhead } from '../../contract/failures.js';
 import { recordQuery, type EntryLookup } from '../../contract/messages.js';
 import { isFirstRun, type RebootResult, type Run } from '../../policy/boot/command-run.js';
 import type { Node } from '../../policy/cluster/node.js';
@@ -30,7 +31,7 @@ export async function checkPermission(context: WorkerContext, { spec }: Attempt)
   const entry = entryHandle(context, spec);
   const [lookup, record] = await Promise.all([
     reader.lookUp(entryName(spec)),
-    temporal.withDeadline(Date.now() + 10_000, () => entry.query(recordQuery)),
+    temporal.withDeadline(Date.now() + 10_000, () => againIfAhead(() => entry.query(recordQuery))),
   ]);
   return { lookup, cancel: lookup.entry?.cancel ?? record.cancel };
 }

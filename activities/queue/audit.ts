@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { unlessNotFound } from '../../contract/failures.js';
+import { againIfAhead, unlessNotFound } from '../../contract/failures.js';
 import { auditFindingsSignal, recordQuery } from '../../contract/messages.js';
 import { entriesQuery, queueWorkflowId } from '../../contract/names.js';
+import type { EntryRecord } from '../../contract/public-state.js';
 import { timestamp } from '../../policy/blocker.js';
 import type { Finding } from '../../policy/queue/entry-status.js';
 import { holdsSlot, runKey, type Entry } from '../../policy/queue/entry.js';
@@ -126,12 +127,9 @@ async function endStrays(
     if (!record || isWanted()) continue;
     await reader.read();
     const handle = temporal.workflow.getHandle(workflow.workflowId, workflow.runId);
+    const ask = (): Promise<EntryRecord> => againIfAhead(() => handle.query(recordQuery));
     // One that knows of its ending is running `hooks.afterDequeue`, and closes by itself.
-    if (
-      isWanted() ||
-      (desired && (await temporal.withDeadline(Date.now() + 5000, () => handle.query(recordQuery))).ending)
-    )
-      continue;
+    if (isWanted() || (desired && (await temporal.withDeadline(Date.now() + 5000, ask)).ending)) continue;
     await unlessNotFound(handle.terminate(TERMINATED_BY_WORKER.stray));
     log.warn({ node: record.ticket.node }, 'ended a workflow that belonged to no entry');
   }

@@ -5,6 +5,7 @@ import { handoverQuery } from '../../upgrade/first-release/workflows/contract/me
 import type { WorkerContext } from '../../activities/context.js';
 import { signalsIn, type Events } from '../../activities/queue/entry-workflows.js';
 import { decodePayload } from '../../contract/compression.js';
+import { againIfAhead } from '../../contract/failures.js';
 import { savedStateQuery } from '../../contract/messages.js';
 import { savedInput, type QueueInput } from '../../contract/stored-state.js';
 import { QueueState } from '../../policy/queue/queue-state.js';
@@ -47,7 +48,7 @@ export async function inherit(context: WorkerContext, closed: Run): Promise<Queu
   // A run that never ran cannot be asked. What it was given is all that it had.
   if (!handledUpTo) unhandled.unshift(...(given.unhandled ?? []));
   const ask = <T>(query: QueryDefinition<T>): Promise<T> =>
-    temporal.withDeadline(Date.now() + 20_000, () => handle.query(query));
+    temporal.withDeadline(Date.now() + 20_000, () => againIfAhead(() => handle.query(query)));
   const saved = isFirstRelease(given)
     ? migrateQueue(handledUpTo ? await ask(handoverQuery) : given.saved, unhandled)
     : handledUpTo
