@@ -6,7 +6,7 @@ import type { Guards } from '../guards/index.js';
 import { Pacer } from '../pacer.js';
 import { autoRepair } from './auto-repair.js';
 import { CanarySoaks } from './canary-soaks.js';
-import { DecisionLoop } from './decision-loop.js';
+import { DecisionLoop, type LoopParts } from './decision-loop.js';
 import { ExplainClock } from './explain-clock.js';
 import type { QueueSnapshot } from './job.js';
 import { adoptStrays } from './marks-without-entry.js';
@@ -28,7 +28,13 @@ export function decider(context: WorkerContext, guards: Guards): Decide {
     settleEntries(new CanarySoaks(context.settings.canary?.soak ?? 0)),
     autoRepair(),
   ];
-  const parts = { guards, jobs, taints: new TaintReconciler(context), explainClock: new ExplainClock() };
+  const parts: Omit<LoopParts, 'pacer'> = {
+    guards,
+    jobs,
+    taints: new TaintReconciler(context),
+    explainClock: new ExplainClock(),
+    shortages: new Map(),
+  };
   let pacing = { selectionRev: -1, since: 0, pacer: new Pacer() };
   let latest: AbortController | undefined;
 

@@ -4,10 +4,11 @@ import { CALENDAR_HOLDS_FOR } from '../../policy/calendar-blocker.js';
 import { nextPlannedChange } from '../../policy/owners/planned-wait.js';
 import { isQueued } from '../../policy/queue/entry.js';
 import { longBlocked } from '../../policy/queue/long-blocked.js';
+import type { KnownShortages } from '../../policy/room/shortage-search.js';
 import { nextCalendarChange } from '../../policy/selection/calendars.js';
 import { recoveryEnds } from '../../policy/selection/competition.js';
 import { changedBlockers, PER_DECISION } from '../../policy/selection/explain.js';
-import { select } from '../../policy/selection/select.js';
+import { select, type Selection } from '../../policy/selection/select.js';
 import type { SelectionInput } from '../../policy/selection/selection-state.js';
 import { SHORT_CLOSURE, steeredNodes } from '../../policy/selection/steering.js';
 import { settleShortfalls, viewWith } from '../apps/shortfalls.js';
@@ -33,6 +34,7 @@ export interface LoopParts {
   taints: TaintReconciler;
   explainClock: ExplainClock;
   pacer: Pacer;
+  shortages: KnownShortages;
 }
 
 /** Watches the cluster, for one state of the queue, until there is something for the queue to record. */
@@ -96,7 +98,7 @@ export class DecisionLoop implements JobContext {
 
   private readonly startNodes: Job = () => {
     const input = this.selectionInput();
-    const { starts, passedOver, queueBlockers, blockers } = select(input, { explain: false });
+    const { starts, passedOver, queueBlockers, blockers } = this.select(input, false);
     if (starts.length > 0)
       return () => Promise.resolve({ starts, passedOver, queueBlockers: condense(queueBlockers) });
     if (!input.asking) this.steered = steeredNodes(input, queueBlockers);
@@ -107,6 +109,12 @@ export class DecisionLoop implements JobContext {
       if (time > input.now) this.wakeBy(monotonicAt(time));
     return undefined;
   };
+
+  private select(input: SelectionInput, explain: boolean): Selection {
+    const selection = select(input, { explain, shortages: this.parts.shortages });
+    if (selection.cutShort) this.wakeup.ring();
+    return selection;
+  }
 
   private longBlocked(): Conclusion | undefined {
     const { settings, clock } = this.context;
@@ -127,9 +135,9 @@ export class DecisionLoop implements JobContext {
     if (now < explainAt) return void this.wakeBy(explainAt);
     const failure = cache.failure ?? this.failure;
     if (!failure && !cache.live) return undefined;
-    const selection = failure ? undefined : select(this.selectionInput(), { explain: true });
+    const selection = failure ? undefined : this.select(this.selectionInput(), true);
     explainClock.explained(now, monotonic());
-    if (selection?.starts.length) return void this.wakeup.ring();
+    if (selection?.starts.length || selection?.cutShort) return void this.wakeup.ring();
     const queueBlockers = condense(selection?.queueBlockers ?? [clusterBlocker(failure ?? '')]);
     const blockers = selection ? changedBlockers(selection, this.snapshot.open) : [];
     if (blockers.length === 0 && sameBlockers(queueBlockers, this.snapshot.meta.blockers)) return undefined;

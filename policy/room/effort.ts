@@ -25,6 +25,9 @@ export const EFFORT = {
 /** Beside that, a round may spend this much on finding the nodes on which a budget's pods are short of room. */
 export const FOR_SHORTAGES = 600_000;
 
+/** Once a round has spent this share of either effort, the rest is kept for nodes that can start. */
+export const FOR_LOSERS = 0.25;
+
 /** Work that finds room without a contest for a few nodes lets nodes start, so a round of any size may do this much. */
 const MOST_WHEN_ROOMY = 600_000;
 

@@ -1,9 +1,8 @@
 import { listSome, type Blocker } from '../blocker.js';
 import type { Node } from '../cluster/node.js';
 import { ownerOf, type Pod } from '../cluster/pod.js';
-import type { Effort } from './effort.js';
 import { allows } from './shape.js';
-import { mostAway, type Needs, type RoomSurvey, type Shortage } from './survey.js';
+import { mostAway, type RoomSurvey, type Shortage } from './survey.js';
 
 /** Pods come and go during a drain, so a message that is to stay the same names their owner. */
 export const ownerName = (pod: Pod): string => ownerOf(pod)?.key ?? pod.key;
@@ -27,7 +26,11 @@ function remedyFor(
   };
 }
 
-function shortageBlocker(node: Node, { budget, pods, fitting }: Shortage, survey: RoomSurvey): Blocker {
+export function shortageBlocker(
+  node: Node,
+  { budget, pods, fitting }: Shortage,
+  survey: RoomSurvey,
+): Blocker {
   const { cordons, remedy } = remedyFor(node, pods, survey);
   return {
     kind: 'Room',
@@ -37,21 +40,9 @@ function shortageBlocker(node: Node, { budget, pods, fitting }: Shortage, survey
   };
 }
 
-const UNCHECKED: Blocker = {
-  kind: 'Room',
-  object: 'limits.keepRoom',
-  message:
-    "the check of room has reached its limit of work for one decision, and cannot tell if a budget's pods here have room, so the node goes when no other is in progress",
-};
-
-/** Why the node goes last and alone, if a budget is short of room. When `effort` runs out, any that needs room may be. */
-export function shortageBlockers(node: Node, survey: RoomSurvey, needs?: Needs, effort?: Effort): Blocker[] {
-  const isSpent = (): boolean => effort !== undefined && effort.left < 0;
-  if (isSpent()) return survey.budgetsNeedingRoom(node, needs).length > 0 ? [UNCHECKED] : [];
-  const shortages = survey.shortages(node, needs, effort);
-  if (shortages.length > 0 && isSpent()) return [UNCHECKED];
-  return shortages.map((shortage) => shortageBlocker(node, shortage, survey));
-}
+/** Why the node goes last and alone, if a budget is short of room. */
+export const shortageBlockers = (node: Node, survey: RoomSurvey): Blocker[] =>
+  survey.shortages(node).map((shortage) => shortageBlocker(node, shortage, survey));
 
 export interface RoomWarning extends Omit<Blocker, 'kind'> {
   node: string;

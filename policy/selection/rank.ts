@@ -1,5 +1,6 @@
 import type { Blocker } from '../blocker.js';
 import type { Need } from '../drain/budgets.js';
+import { UNCHECKED } from '../room/shortage-search.js';
 import type { Candidate } from './selection-state.js';
 
 /** A queued entry that nothing on its own node holds. */
@@ -30,10 +31,12 @@ export const RANK = {
 
 export function rank({ controlPlane, probe, busy, entry, shortages }: Contender): number {
   const first = entry.failedAttempts === 0;
-  if (shortages.length > 0) return first ? RANK.firstShortOfRoom : RANK.inTurn;
+  // A node that could not be checked most likely has room, so its first attempt ranks like that of a probe.
+  const unchecked = first && shortages.includes(UNCHECKED);
+  if (shortages.length > 0 && !unchecked) return first ? RANK.firstShortOfRoom : RANK.inTurn;
   if (busy) return first ? RANK.firstBusy : RANK.inTurn;
   if (controlPlane) return probe ? RANK.inTurn : RANK.controlPlane;
-  return !probe ? RANK.worker : first ? RANK.firstProbe : RANK.inTurn;
+  return !probe && !unchecked ? RANK.worker : first ? RANK.firstProbe : RANK.inTurn;
 }
 
 /** Of those that take turns, the one that has been without a slot for longest is next. */

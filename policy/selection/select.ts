@@ -19,9 +19,9 @@ import {
 } from '../queue/entry.js';
 import { isStuck } from '../queue/queue-meta.js';
 import { stateOf } from '../queue/stops.js';
-import { FOR_SHORTAGES, mostEffort } from '../room/effort.js';
+import { FOR_LOSERS, mostEffort } from '../room/effort.js';
 import { comingBack, roomLimit } from '../room/limit.js';
-import { shortageBlockers } from '../room/words.js';
+import { ShortageSearch, UNCHECKED, type KnownShortages } from '../room/shortage-search.js';
 import { AppCompetition, appsOf } from './app-competition.js';
 import { calendarOf, sharedCalendar } from './calendars.js';
 import { canaryLimit } from './canary.js';
@@ -77,8 +77,6 @@ const LIMITS: Limit[] = [
   roomLimit,
 ];
 
-/** Once a round has spent this share of its effort, the rest is kept for nodes that can start. */
-const FOR_LOSERS = 0.25;
 /** A decision holds the event loop, and the queue asks for the next at once. One that explains must reach every entry. */
 const MOST_STARTS = 100;
 
@@ -96,21 +94,27 @@ export interface Selection {
   fullPools: string[];
   /** What it spent on close looks at room. */
   effort: number;
-  /** It started nodes and then ran out of effort, so the next round may start more at once. */
+  /** It started nodes or found shortages, and then ran out of effort. So the next round may start more at once. */
   cutShort: boolean;
+}
+
+interface Options {
+  explain: boolean;
+  survey?: NodeSurvey;
+  mostStarts?: number;
+  /** The caller keeps these from one round to the next, and selection brings them up to date. */
+  shortages?: KnownShortages;
 }
 
 /** Who goes next, and what the others wait for. The queue, `list` and `plan` all use this one function. */
 export function select(
   input: SelectionInput,
-  {
-    explain,
-    survey,
-    mostStarts = explain ? Infinity : MOST_STARTS,
-  }: { explain: boolean; survey?: NodeSurvey; mostStarts?: number },
+  { explain, survey, mostStarts = explain ? Infinity : MOST_STARTS, shortages }: Options,
 ): Selection {
   const view = withSlotPools(input, input.open);
-  return new Selector(view, survey ?? new NodeSurvey(view, input.open), explain, mostStarts).run();
+  survey ??= new NodeSurvey(view, input.open);
+  const search = new ShortageSearch(survey.room, input.open, shortages);
+  return new Selector(view, survey, search, explain, mostStarts).run();
 }
 
 class Selector {
@@ -146,13 +150,13 @@ class Selector {
   /** A control-plane node that waits only for the nodes in progress. */
   private waitingControlPlane: string | undefined;
   private readonly turns: NodeTurns;
-  private readonly shortageEffort = { left: FOR_SHORTAGES };
   /** A node that is short of room, and waits for the nodes in progress. */
   private waitsToGoAlone: string | undefined;
 
   constructor(
     input: SelectionInput,
     survey: NodeSurvey,
+    private readonly search: ShortageSearch,
     private readonly explain: boolean,
     private readonly mostStarts: number,
   ) {
@@ -249,7 +253,7 @@ class Selector {
       const { waitForJobs } = settingsOn(node.name, this.state).drain;
       const busy = waitForJobs > 0 && own.length > 0 && own.every(({ kind }) => kind === 'Job');
       if ((own.length > 0 && !busy) || entry.backOff) continue;
-      const shortages = this.shortagesOn(node, needs);
+      const shortages = this.shortagesOn(entry, node, needs);
       let counted: ReadonlyMap<string, number> | undefined;
       const apps: Contender['apps'] = () => (counted ??= appsOf(pods, this.state));
       const contender = { entry, node, needs, apps, busy, controlPlane, probe: closed.length > 0, shortages };
@@ -263,11 +267,13 @@ class Selector {
     return later;
   }
 
-  /** Once that has become costly, a node that waits for a budget anyway is spared the question. */
-  private shortagesOn(node: Node, needs: Contender['needs']): Blocker[] {
-    const isCostly = this.shortageEffort.left < (1 - FOR_LOSERS) * FOR_SHORTAGES;
-    if (!this.canStart || (isCostly && this.competition.rival(needs.values()))) return [];
-    return shortageBlockers(node, this.state.room, needs, this.shortageEffort);
+  /** If the next round can check a node that this one cannot, nothing more starts in its place. */
+  private shortagesOn(entry: Entry, node: Node, needs: Contender['needs']): Blocker[] {
+    if (!this.canStart) return [];
+    const waitsAnyway = (): boolean => this.competition.rival(needs.values()) !== undefined;
+    const shortages = this.search.blockersOn(entry, node, needs, waitsAnyway);
+    if (shortages.includes(UNCHECKED) && this.search.hasLearned) this.stopped = this.result.cutShort = true;
+    return shortages;
   }
 
   /** The cordon reads the Deployments. If one rules a surge out, the probe fails, and the budget is known as stuck. */
@@ -386,9 +392,8 @@ class Selector {
 
   private finish(): Selection {
     const { result, slots, state } = this;
-    result.effort =
-      mostEffort(state.nodes.length) - state.effort.left + FOR_SHORTAGES - this.shortageEffort.left;
-    result.cutShort = state.effort.left < 0 && result.starts.length > 0;
+    result.effort = mostEffort(state.nodes.length) - state.effort.left + this.search.spent;
+    result.cutShort ||= state.effort.left < 0 && result.starts.length > 0;
     const waiting = state.open.length > this.out.length + state.parked.length + state.downRepairs.length;
     result.queueBlockers.push(...state.holds);
     if (!waiting) return result;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { DecisionLoop } from '../../../dist/activities/queue/decision-loop.js';
+import { runLoop } from '../selection/loop.js';
 import { Annotated, january, UNTIL, WINDOW } from './annotated.js';
 
 for (const annotations of [{ [UNTIL]: '2027-01-04T15:00Z' }, { [WINDOW]: '15:00-16:00' }]) {
@@ -9,28 +9,11 @@ for (const annotations of [{ [UNTIL]: '2027-01-04T15:00Z' }, { [WINDOW]: '15:00-
     t.mock.method(Date, 'now', () => world.now);
     t.mock.method(performance, 'now', () => world.now - january('04T00:00'));
     // Nothing rings this wakeup, so each wait lasts for just as long as the loop asks.
-    const wait = async (_signal, until) => {
+    const wait = async (until) => {
       assert.ok(until < Infinity, 'the loop would sleep for ever');
       world.now += until - performance.now();
     };
-    const { queue, cluster, settings, meta, open } = world.input;
-    const context = {
-      ...{ queue, settings, clock: { now: () => world.now }, api: { ping: async () => {} } },
-      cache: {
-        cluster,
-        live: true,
-        confirm: async () => {},
-        wakeOn: () => ({ wait, [Symbol.dispose]() {} }),
-      },
-    };
-    const loop = new DecisionLoop(context, { meta, open, watched: [] }, new AbortController().signal, {
-      guards: { holdQueue: () => [], holdNode: () => [] },
-      jobs: [],
-      taints: { want() {} },
-      explainClock: { nextAt: Infinity },
-      pacer: { nextAt: Infinity },
-    });
-    assert.equal((await loop.run()).starts.length, 1);
+    assert.equal((await runLoop(world, wait)).starts.length, 1);
     assert.equal(world.now, january('04T15:00'));
   });
 }

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { Load } from '../../../dist/policy/room/load.js';
 import { RoomSurvey } from '../../../dist/policy/room/survey.js';
 import { Trial } from '../../../dist/policy/room/trial.js';
-import { apart, cpu, near, port, run, spread, worldOf, ZONE } from './rooms.js';
+import { apart, cpu, near, port, run, worldOf, ZONE } from './rooms.js';
 
 const namesOf = (count) => Array.from({ length: count }, (_, i) => `n${i}`);
 const fleetOf = (count, limits, node) =>
@@ -94,23 +94,6 @@ test('a node that is held for want of effort is not told that room is scarce', (
   const [{ message, remedy }] = world.select().blockers.get(world.entry('n129').index);
   assert.match(message, /limit of work for one decision/);
   assert.equal(remedy, undefined);
-});
-
-test('the search for budgets that are short of room has a limit too, past which a node still goes, but not beside others', () => {
-  const zones = namesOf(900).map((name, i) => [name, { zone: `z${i % 3}`, cpu: i % 3 === 2 ? 2 : 16 }]);
-  const world = worldOf(Object.fromEntries(zones));
-  for (const [i, name] of namesOf(900).entries()) {
-    const app = `app${Math.floor(i / 3)}`;
-    run(world, app, [name, name], { ...cpu(1), ...spread(app, ZONE) });
-    if (i % 3 === 0) world.budget(app, { expected: 6 });
-  }
-  const inFullZone = namesOf(900).filter((_, i) => i % 3 === 2);
-  world.add(inFullZone);
-  const { starts, blockers } = world.select();
-  const messageOf = (node) => blockers.get(world.entry(node).index)[0].message;
-  assert.equal(starts.length, 1);
-  assert.match(messageOf('n5'), /so the node is tried last and alone/);
-  assert.match(messageOf('n899'), /limit of work.* goes when no other is in progress/);
 });
 
 test('the pods of a StatefulSet pay once for a look at each other', () => {

@@ -17,6 +17,7 @@ export class World {
   cluster = new Cluster();
   queue = new QueueState(emptyQueue('epoch', this.now), () => this.now);
   holds = [];
+  shortages = new Map();
   admit = () => [];
   #count = 0;
 
@@ -118,7 +119,7 @@ export class World {
   }
 
   select(explain = true) {
-    return select(this.input, { explain });
+    return select(this.input, { explain, shortages: this.shortages });
   }
 
   steered() {
