@@ -137,7 +137,7 @@ export class DecisionLoop implements JobContext {
     if (!failure && !cache.live) return undefined;
     const selection = failure ? undefined : this.select(this.selectionInput(), true);
     explainClock.explained(now, monotonic());
-    if (selection?.starts.length || selection?.cutShort) return void this.wakeup.ring();
+    if (selection?.starts.length) return void this.wakeup.ring();
     const queueBlockers = condense(selection?.queueBlockers ?? [clusterBlocker(failure ?? '')]);
     const blockers = selection ? changedBlockers(selection, this.snapshot.open) : [];
     if (blockers.length === 0 && sameBlockers(queueBlockers, this.snapshot.meta.blockers)) return undefined;

@@ -21,7 +21,7 @@ import { isStuck } from '../queue/queue-meta.js';
 import { stateOf } from '../queue/stops.js';
 import { FOR_LOSERS, mostEffort } from '../room/effort.js';
 import { comingBack, roomLimit } from '../room/limit.js';
-import { ShortageSearch, UNCHECKED, type KnownShortages } from '../room/shortage-search.js';
+import { ShortageSearch, STILL_SEARCHING, UNCHECKED, type KnownShortages } from '../room/shortage-search.js';
 import { AppCompetition, appsOf } from './app-competition.js';
 import { calendarOf, sharedCalendar } from './calendars.js';
 import { canaryLimit } from './canary.js';
@@ -272,7 +272,10 @@ class Selector {
     if (!this.canStart) return [];
     const waitsAnyway = (): boolean => this.competition.rival(needs.values()) !== undefined;
     const shortages = this.search.blockersOn(entry, node, needs, waitsAnyway);
-    if (shortages.includes(UNCHECKED) && this.search.hasLearned) this.stopped = this.result.cutShort = true;
+    if (shortages.includes(UNCHECKED) && this.search.hasLearned) {
+      this.stopped = this.result.cutShort = true;
+      this.result.queueBlockers.push(STILL_SEARCHING);
+    }
     return shortages;
   }
 

@@ -46,10 +46,21 @@ test('a node that was never checked goes by itself, ahead of the control plane a
 
 test('a shortage is forgotten once the node has room or its entry has gone', () => {
   const world = queueOf(SHORT.slice(0, 2));
-  world.shortages.set(99, []);
+  world.shortages.set(99, { blockers: [], cost: 0 });
   world.select();
   assert.deepEqual([...world.shortages.keys()], [1, 2]);
   addNode(world, 'new', { zone: 'z2' });
   world.select();
   assert.equal(world.shortages.size, 0);
+});
+
+test('the queue says that it is still searching, and checks each known shortage again in its turn', () => {
+  const world = queueOf(SHORT);
+  assert.match(world.select().queueBlockers[0]?.message, /still looking/);
+  world.select();
+  const last = world.entry(SHORT.at(-1)).index;
+  world.shortages.get(last).blockers = [{ message: 'out of date' }];
+  const said = () => world.select().blockers.get(last)[0].message;
+  assert.equal(said(), 'out of date');
+  assert.ok(Array.from({ length: 6 }).some(() => said() !== 'out of date'));
 });
